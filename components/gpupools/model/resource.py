@@ -17,6 +17,7 @@ class Effect(StrEnum):
     DELETE = "delete"
     IMPORT = "import"
     RELEASE = "release"
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
