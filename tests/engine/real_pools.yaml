@@ -1,5 +1,6 @@
 # Pools that 2i2c, Nebari and the Planetary Computer declared in their public repositories, restated in a
-# stack file's keys. `retired` marks those whose hardware is gone.
+# stack file's keys. `retired` marks those whose hardware is gone, and `insist` has the keys that
+# deploy such a pool all the same.
 - source: 2i2c-org/infrastructure@f603deb98
   cloud: aks
   location: westeurope
@@ -8,11 +9,13 @@
   cloud: aks
   location: westeurope
   retired: true
+  insist: {"ignore": ["machine-retired"]}
   pool: {"machine": "Standard_NC24s_v3", "gpuCount": 4, "minNodes": 0, "maxNodes": 20, "diskGb": 200, "labels": {"hub.jupyter.org/node-purpose": "user", "k8s.dask.org/node-purpose": "scheduler", "hub.jupyter.org/node-size": "Standard_NC24s_v3", "hub.jupyter.org/sku": "gpu"}, "taints": ["hub.jupyter.org_dedicated=user:NoSchedule"]}
 - source: 2i2c-org/infrastructure@152b7a542
   cloud: aks
   location: westeurope
   retired: true
+  insist: {"ignore": ["machine-retired"]}
   pool: {"machine": "Standard_NC24s_v3", "gpuCount": 4, "minNodes": 0, "maxNodes": 20, "diskGb": 200, "labels": {"k8s.dask.org/node-purpose": "worker", "hub.jupyter.org/node-size": "Standard_NC24s_v3", "hub.jupyter.org/sku": "gpu"}, "taints": ["k8s.dask.org_dedicated=worker:NoSchedule"]}
 - source: microsoft/planetary-computer-hub@f59a68e
   cloud: aks
@@ -26,6 +29,7 @@
   cloud: gke
   location: us-central1
   retired: true
+  insist: {"shape": {"gpu": "k80", "vcpus": 8, "memoryGib": 30, "accelerator": "nvidia-tesla-k80"}, "ignore": ["driver-too-new"]}
   pool: {"machine": "n1-standard-8", "gpu": "nvidia-tesla-k80", "gpuCount": 1, "minNodes": 0, "maxNodes": 100, "zones": ["us-central1-c"], "labels": {"hub.jupyter.org/node-purpose": "user", "k8s.dask.org/node-purpose": "scheduler"}, "taints": ["hub.jupyter.org_dedicated=user:NoSchedule"]}
 - source: 2i2c-org/infrastructure@68194988b
   cloud: gke
@@ -87,6 +91,7 @@
   cloud: gke
   location: us-central1
   retired: true
+  insist: {"shape": {"gpu": "k80", "vcpus": 8, "memoryGib": 30, "accelerator": "nvidia-tesla-k80"}, "ignore": ["driver-too-new"]}
   pool: {"machine": "n1-standard-8", "gpu": "nvidia-tesla-k80", "gpuCount": 1, "minNodes": 0, "maxNodes": 5, "zones": ["us-central1-c"]}
 - source: nebari-dev/nebari@1ef6a619c
   cloud: gke
@@ -96,6 +101,7 @@
   cloud: eks
   location: us-west-2
   retired: true
+  insist: {"shape": {"gpu": "k80", "vcpus": 4, "memoryGib": 61}, "ignore": ["driver-too-new"]}
   pool: {"machine": "p2.xlarge", "gpuCount": 1, "minNodes": 0, "maxNodes": 500, "zones": ["us-west-2b"], "diskGb": 80, "labels": {"hub.jupyter.org/node-purpose": "user", "k8s.dask.org/node-purpose": "scheduler", "node.kubernetes.io/instance-type": "p2.xlarge"}, "taints": ["hub.jupyter.org/dedicated=user:NoSchedule", "hub.jupyter.org_dedicated=user:NoSchedule"]}
 - source: 2i2c-org/infrastructure@c52af8103
   cloud: eks

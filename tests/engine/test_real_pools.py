@@ -1,21 +1,20 @@
 """Pools that people really declared."""
 
-from pathlib import Path
-
 import pytest
-import yaml
 
 from gpupools import catalog, clouds
 from gpupools.model.finding import errors
+from tests.engine.real_pools import CLOUDS, DECLARED, real_pools_program
+from tests.engine.record import REAL_POOLS, restored
 from tests.support.engine import Project
-from tests.support.plans import plan, values
+from tests.support.plans import plan
 
-DECLARED = yaml.safe_load(Path(__file__).with_name("real_pools.yaml").read_text())
 RETIRED = [case for case in DECLARED if case.get("retired")]
 
 
 def test_all_forty_are_here():
     assert (len(DECLARED), len(RETIRED)) == (40, 5)
+    assert {case["cloud"] for case in DECLARED} == set(CLOUDS)
 
 
 @pytest.mark.parametrize("case", RETIRED, ids=lambda case: case["source"])
@@ -28,23 +27,24 @@ def test_a_retired_machine_is_refused_with_a_successor_that_works(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cloud", ["aks", "gke", "eks"])
-def test_every_other_pool_comes_up(cloud, tmp_path):
-    current = {
-        f"pool{number}": case
-        for number, case in enumerate(DECLARED)
-        if case["cloud"] == cloud and not case.get("retired")
-    }
-    hubs = {
-        location: values(
-            cloud,
-            hub=location,
-            cluster={"location": location},
-            pools={name: case["pool"] for name, case in current.items() if case["location"] == location},
-        )
-        for location in {case["location"] for case in current.values()}
-    }
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_every_pool_comes_up_in_a_new_stack(cloud, tmp_path):
     project = Project(tmp_path)
-    project.program(f"from gpupools import GpuHub\nfor name, args in {hubs!r}.items(): GpuHub(name, args)")
+    project.program(real_pools_program(cloud))
     project.up()
-    assert len(project.cloud.pools()) == len(current)
+    assert len(project.cloud.pools()) == sum(case["cloud"] == cloud for case in DECLARED)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_an_up_on_the_first_releases_state_changes_no_pool(cloud, tmp_path):
+    project = restored(REAL_POOLS / cloud, tmp_path)
+    project.program(real_pools_program(cloud))
+    before = project.cloud.pools()
+    assert len(before) == sum(case["cloud"] == cloud for case in DECLARED)
+
+    # A newer device plugin restarts no workload.
+    happened = [(event.action, event.type, event.name) for event in project.up().happened]
+    assert [each for each in happened if each[:2] != ("update", "kubernetes:apps/v1:DaemonSet")] == []
+    assert project.cloud.pools() == before
+    assert project.preview().changes == {}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.engine.record import RECORDS
-from tests.support.engine import REPOSITORY, Project
+from tests.engine.record import RECORDS, restored
+from tests.support.engine import REPOSITORY
 
 RECORDED = sorted(folder.name for folder in RECORDS.iterdir())
 
@@ -17,10 +17,7 @@ def test_every_example_hub_has_a_record():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", RECORDED)
 def test_a_preview_against_a_recorded_state_changes_no_cloud_resource(name, tmp_path):
-    project = Project(tmp_path)
-    project.stack_file().write_bytes((RECORDS / name / "stack.yaml").read_bytes())
-    project.state_file().write_bytes((RECORDS / name / "state.json").read_bytes())
-    project.workspace.cloud.write_bytes((RECORDS / name / "cloud.json").read_bytes())
+    project = restored(RECORDS / name, tmp_path)
     recorded = {resource["urn"] for resource in project.state() if not resource["type"].startswith("pulumi:")}
 
     # A newer SDK brings a new default provider, and a newer device plugin restarts no workload.
@@ -28,5 +25,17 @@ def test_a_preview_against_a_recorded_state_changes_no_cloud_resource(name, tmp_
     allowed = {
         step.urn: ("same", "update") if step.type.startswith("kubernetes:") else ("same",) for step in steps
     }
+    # A released pool is only ever read.
+    allowed |= {resource["urn"]: ("read",) for resource in project.state() if resource.get("external")}
     assert [(step.op, step.name, step.paths) for step in steps if step.op not in allowed[step.urn]] == []
-    assert set(allowed) == recorded
+    assert {step.urn for step in steps} == recorded
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in RECORDED if name.endswith("-overrides")])
+def test_an_up_on_a_recorded_state_leaves_the_cloud_as_it_is(name, tmp_path):
+    project = restored(RECORDS / name, tmp_path)
+    before = project.cloud.pools()
+    happened = project.up().happened
+    assert [each for each in happened if not (each.action == "update" and "kubernetes:" in each.type)] == []
+    assert project.cloud.pools() == before
