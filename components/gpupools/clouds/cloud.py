@@ -90,6 +90,11 @@ class Cloud(ABC):
 class Live(Protocol):
     """A cloud's `live` module: what a deployment asks the provider. Each may raise InvokeFailed."""
 
+    ABSENT: str  # matches the provider's words for a pool or cluster that does not exist
+
+    def place(self, pool_id: str, outputs: Mapping[str, Any]) -> Mapping[str, str]:
+        """Where a pool in the stack's state lies, by cluster field. It asks nothing."""
+
     def identity(self, invoker: Invoker) -> Mapping[str, str]:
         """The provider's subscription, project or account, under the name of that cluster field."""
 

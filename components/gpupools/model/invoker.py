@@ -7,11 +7,12 @@ from typing import Any, Protocol
 
 
 class InvokeFailed(Exception):
-    @property
-    def not_found(self) -> bool:
-        """Providers give no error code, only the cloud's text."""
-        missing = r"NotFound|\bnot found\b|\b404\b|couldn't find"
-        return re.search(missing, str(self), re.IGNORECASE) is not None
+    def means(self, absent: str) -> bool:
+        """
+        Whether the text has the provider's own words for what does not exist. Providers give no error code,
+        and a bare 404 or "not found" may be part of a name, or about the credentials.
+        """
+        return re.search(absent, str(self)) is not None
 
 
 class Invoker(Protocol):
@@ -26,16 +27,16 @@ class Invoker(Protocol):
 
 
 def existing(
-    names: Sequence[str], replies: Sequence[dict[str, Any] | InvokeFailed], absent: Sequence[str] = ()
+    names: Sequence[str], replies: Sequence[dict[str, Any] | InvokeFailed], absent: str
 ) -> dict[str, dict[str, Any]] | None:
     """The replies of `each` for the names that exist, or None from a provider that is not configured yet.
 
-    `absent` are this provider's own words for a name that does not exist. Any other failure is raised.
+    `absent` matches this provider's own words for a name that does not exist. Any other failure is raised.
     """
     found = {}
     for name, reply in zip(names, replies, strict=True):
         if isinstance(reply, InvokeFailed):
-            if not reply.not_found and not any(words in str(reply) for words in absent):
+            if not reply.means(absent):
                 raise reply
         elif not reply:
             return None
@@ -56,6 +57,7 @@ class LivePool:
     gpu: str | None = None  # where the machine does not tell
     gpu_count: int | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)  # from the services whose pools have no labels
     # Under their wire names, from a cloud where an update of any of them sends the node count too.
     inputs: Mapping[str, Any] | None = None
     import_id: str | None = None  # where an import needs more than `id`

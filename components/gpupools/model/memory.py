@@ -16,7 +16,10 @@ class Standing(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """Of a pool. Of what a hub's pools share, only `standing` and `ids` mean anything."""
+    """
+    What a run sent for one pool. It goes into the journal before the run acts, and becomes the component's
+    `memory` once the state shows it. Of what a hub's pools share, only `standing` and `ids` mean anything.
+    """
 
     standing: str
     key: str = ""
@@ -25,12 +28,24 @@ class Memory:
     sent: Mapping[str, str] = field(default_factory=dict)  # a digest of each input of the pool resource
     ids: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # role -> type and id
     version: int = 1
+    # The first release wrote none of the following.
+    serial: int = 0  # rises with each change, so a journal entry above the memory's is unfinished
+    qualifier: str = ""  # in the Pulumi names of this pool's resources
+    first_key: str = ""
+    protect: bool = False
+    was_owned: bool = False  # a released pool was made or adopted here, and may use what the hub shares
+    template: str = ""  # a digest of the launch template's content
+    template_version: str = ""  # the version of that content that the pool runs
+    cluster_scope: str = ""  # the end of the Kubernetes provider's `clusterIdentifier`
 
     def dumps(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, separators=(",", ":"))
 
     @classmethod
-    def loads(cls, text: str) -> "Memory":
+    def loads(cls, text: object) -> "Memory | None":
+        """None for what is no memory, such as the engine's mark for an unknown value."""
+        if not (isinstance(text, str) and text.startswith("{")):
+            return None
         stored = json.loads(text)
         stored["ids"] = {role: tuple(pair) for role, pair in stored["ids"].items()}
         return cls(**{known.name: stored[known.name] for known in fields(cls) if known.name in stored})

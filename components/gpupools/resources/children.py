@@ -1,64 +1,36 @@
-"""Registers the resources of one component, and remembers them for the next run."""
+"""Registers the resources of one component."""
 
-import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pulumi
 from pydantic.alias_generators import to_snake
 
-from gpupools.model.memory import Memory
-from gpupools.model.resource import POOL, Forwarded, Lookup, Ref, Resource
+from gpupools.model.resource import Forwarded, Lookup, Ref, Resource
+from gpupools.model.state import Held, child_name
 from gpupools.model.tree import at, mapped
 from gpupools.resources import sdk
-from gpupools.resources.invoke import wait
+from gpupools.resources.cluster_access import KubernetesProviders
+from gpupools.resources.recall import Holder
 from gpupools.resources.survey import Survey
-
-MEMORY = "memory"
-
-
-def recall(components: Sequence[pulumi.Resource]) -> list[Memory | None]:
-    """Until a component registers its outputs anew, the engine holds those of the last `pulumi up`."""
-
-    async def one(component: pulumi.Resource) -> Memory | None:
-        urn = await component.urn.future()
-        reply = await pulumi.runtime.invoke_async("pulumi:pulumi:getResource", {"urn": urn})
-        stored = at(reply, f"state.{MEMORY}")
-        return Memory.loads(stored) if stored else None
-
-    async def every() -> list[Memory | None]:
-        return await asyncio.gather(*map(one, components))
-
-    return wait(every())
-
-
-@dataclass(frozen=True)
-class Holder:
-    """A registered component, whose name starts the names of its children."""
-
-    name: str
-    component: pulumi.ComponentResource
-    former_names: Sequence[str] = ()
-
-    def aliases(self, role: str) -> list[pulumi.Alias]:
-        # Inherited aliases end once the component is renamed, even if that run fails before its children are.
-        return [pulumi.Alias(name=f"{former}-{role}") for former in self.former_names]
 
 
 @dataclass
 class Children:
     survey: Survey
     holder: Holder
-    kubernetes: pulumi.ProviderResource | None
+    kubernetes: KubernetesProviders
     shared: Mapping[str, pulumi.CustomResource] = field(default_factory=dict)  # the hub's, by role
+    qualifier: str = ""
     made: dict[str, pulumi.CustomResource] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
-    released: list[pulumi.CustomResource] = field(default_factory=list)
+    read_once: list[pulumi.CustomResource] = field(default_factory=list)
+    _registered: set[tuple[str, str]] = field(default_factory=set)  # roles with their qualifiers
 
     def create(self, part: Resource, opts: pulumi.ResourceOptions, respelt: bool = False) -> None:
-        own = self._options(part.type)
-        own.aliases = self.holder.aliases(part.role)
+        own = self._options(part.type, part.role)
+        own.aliases = self.holder.aliases(part.role, self.qualifier)
         own.depends_on = [self._resource(role) for role in part.after]
         own.ignore_changes = list(part.ignore_changes)
         inputs = self.values(part.inputs)
@@ -66,41 +38,54 @@ class Children:
             inputs = mapped(
                 inputs, lambda value: pulumi.Output.secret(value) if isinstance(value, str) else value
             )
-        options = pulumi.ResourceOptions.merge(own, opts)
-        self.made[part.role] = sdk.create(
-            part.type, f"{self.holder.name}-{part.role}", inputs, options, respelt
-        )
+        name = child_name(self.holder.name, part.role, self.qualifier)
+        self.made[part.role] = sdk.create(part.type, name, inputs, own.merge(opts), respelt)
         self.types[part.role] = part.type
+        if held := self.holder.history.find(part.role, self.qualifier):
+            self._registered.add((held.role, held.qualifier))
 
-    def read(self, role: str, token: str, resource_id: str) -> pulumi.CustomResource:
-        """Reading a resource that the stack owns is how it lets go of it unharmed."""
-        name, region = f"{self.holder.name}-{role}", self.survey.plan.cluster.location
-        self.released.append(sdk.read(token, name, resource_id, region, self._options(token)))
-        return self.released[-1]
+    def read(self, name: str, token: str, role: str, resource_id: str) -> pulumi.CustomResource:
+        region = self.survey.plan.cluster.location
+        self.read_once.append(sdk.read(token, name, resource_id, region, self._options(token, role)))
+        return self.read_once[-1]
+
+    def let_go(self, held: Held) -> pulumi.CustomResource:
+        """Reading a resource under the URN and id that the stack owns it by is how it stays unharmed."""
+        self._registered.add((held.role, held.qualifier))
+        return self.read(held.urn.name, held.urn.type, held.role, held.id)
+
+    def keep(self, resources: Iterable[Held], after: Sequence[pulumi.Resource] = ()) -> list[pulumi.Resource]:
+        """Registers those that this run has not, as they are. Each is deleted before the one ahead of it."""
+        kept: list[pulumi.Resource] = []
+        for held in resources:
+            if held.in_cloud and (held.role, held.qualifier) not in self._registered:
+                self._registered.add((held.role, held.qualifier))
+                kept.append(self.as_it_is(held.urn.type, held.role, held.qualifier, kept[-1:] or after))
+        return kept
+
+    def as_it_is(
+        self,
+        token: str,
+        role: str,
+        qualifier: str,
+        after: Sequence[pulumi.Resource],
+        import_id: str | None = None,
+    ) -> pulumi.CustomResource:
+        opts = self._options(token, role)
+        opts.aliases = self.holder.aliases(role, qualifier)
+        opts.depends_on = [*self.shared.values(), *after]
+        opts.import_ = import_id
+        return sdk.unchanged(token, child_name(self.holder.name, role, qualifier), opts)
 
     def values(self, tree: Any) -> Any:
         return mapped(tree, self._value)
 
-    def remember(self, memory: Memory, before: Memory | None = None) -> pulumi.Output[str]:
-        """Known only once every resource has been made or read, so a failed update is not remembered."""
-
-        def dumps(ids: Mapping[str, Any]) -> str:
-            made = {role: (self.types[role], ids[role]) for role in self.made if ids.get(role)}
-            # `--target` can leave the old pool in the place of the planned one.
-            reached = str(ids.get(POOL) or "").lower().endswith(memory.cloud_name.lower())
-            held = memory if reached else before
-            return replace(held, ids=made).dumps() if held else ""
-
-        ids = pulumi.Output.from_input({role: part.id for role, part in self.made.items()})
-        text = pulumi.Output.all(ids, *(part.urn for part in self.released)).apply(
-            lambda done: dumps(done[0])
-        )
-        return pulumi.Output.secret(text) if self.survey.declaration.secret else text
-
-    def _options(self, token: str) -> pulumi.ResourceOptions:
+    def _options(self, token: str, role: str) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(
             parent=self.holder.component,
-            provider=self.kubernetes if token.startswith("kubernetes:") else None,
+            provider=self.kubernetes.of(role) if token.startswith("kubernetes:") else None,
+            # Never False, which would cancel a parent's. Engines before 3.158 do not pass it down.
+            retain_on_delete=self.survey.opts.retain_on_delete or None,
         )
 
     def _resource(self, role: str) -> pulumi.CustomResource:

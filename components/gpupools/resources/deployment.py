@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pulumi
@@ -9,12 +10,14 @@ import pulumi
 from gpupools.model.finding import Refusal, Report
 from gpupools.model.memory import Memory, Standing
 from gpupools.model.plan import PoolPlan
-from gpupools.model.resource import POOL, Resource
+from gpupools.model.resource import POOL
+from gpupools.model.state import ROLES, TEMPLATE, Held, History, child_name
 from gpupools.model.tree import put
-from gpupools.planning.lifecycle import Existing, Step, next_step
-from gpupools.resources import sdk
-from gpupools.resources.children import Children, Holder, recall
-from gpupools.resources.cluster_access import kubeconfig, kubernetes_provider
+from gpupools.planning.lifecycle import Existing, Step, check_leaving, held_pools, next_step
+from gpupools.resources import remember, sdk
+from gpupools.resources.children import Children
+from gpupools.resources.cluster_access import KubernetesProviders, cluster_scope, kubeconfig
+from gpupools.resources.recall import Holder, Surroundings
 from gpupools.resources.survey import UNKNOWN, Survey
 
 
@@ -25,106 +28,175 @@ class Deployed:
 
 
 def deploy(
-    survey: Survey, root: Holder, holders: Mapping[str, Holder]
+    survey: Survey, around: Surroundings, holders: Mapping[str, Holder]
 ) -> tuple[dict[str, Deployed], pulumi.Output[str] | None]:
-    """Each pool under its holder, and what they share under `root`, whose memory is returned too."""
-    plan = survey.plan
+    """Each pool under its holder, and what they share under the root, whose memory is returned too."""
+    plan, root = survey.plan, around.root
     pools = plan.pools
-    alone = root in holders.values()
-    if alone:  # then what a hub would share is the pool's own
+    if around.alone:  # then what a hub would share is the pool's own
         pools = tuple(pool._replace(resources=(*plan.resources, *pool.resources)) for pool in pools)
-    root_memory, *memories = recall([root.component, *(holders[pool.name].component for pool in pools)])
-    steps, config = _decide(survey, pools, memories, root_memory)
-    kubernetes = kubernetes_provider(survey, root, config) if config else None
+    leaving = around.leaving(holders.values())
+    histories = [*(holder.history for holder in holders.values()), *leaving.values()]
+    steps = _decide(survey, around, pools, holders, leaving)
 
-    shared = Children(survey, root, kubernetes)
-    lent = any(_releases(pool, memory) for pool, memory in zip(pools, memories, strict=True))
-    shared_memory = None if alone else _share(shared, plan.resources, root_memory, lent)
+    # A released pool still needs the hub's node role, so from then on the hub deletes nothing that it shares.
+    records = [*(step.record for step in steps), *(record for each in histories for record in each.records)]
+    kept = any(record.was_owned for record in records) or _is_kept(root.history)
+    providers = _kubernetes(survey, around, pools, histories, kept or any(s.keep_unless_made for s in steps))
+    remember.write_journals(survey, zip((holders[pool.name] for pool in pools), steps, strict=True))
+
+    shared = Children(survey, root, providers)
+    shared_memory = None if around.alone else _share(shared, kept)
     deployed = {}
-    for pool, step, memory in zip(pools, steps, memories, strict=True):
-        children = Children(survey, holders[pool.name], kubernetes, shared.made)
+    for pool, step in zip(pools, steps, strict=True):
+        children = Children(survey, holders[pool.name], providers, shared.made, step.record.qualifier)
         if pool.spec.manage:
             _create(children, pool, step)
         else:
-            _release(children, pool, step, memory)
-        deployed[pool.name] = Deployed(_outputs(children, pool), children.remember(step.memory, memory))
+            _release(children, pool, step)
+        memory = partial(_finish, children, None if around.alone or kept else shared, pool, step)
+        deployed[pool.name] = Deployed(_outputs(children, pool), remember.memory_output(children, memory))
     return deployed, shared_memory
 
 
 def _decide(
-    survey: Survey, pools: Sequence[PoolPlan], memories: Sequence[Memory | None], root_memory: Memory | None
-) -> tuple[list[Step], pulumi.Input[str] | None]:
-    """The checks that need the last run's memory. They too raise before any cloud resource is registered."""
-    hub_report = Report(survey.plan.name)
-    steps, config = [], None
-    for pool, memory in zip(pools, memories, strict=True):
-        report = Report(pool.hub.name, pool.name, pool.spec.ignore)
-        existing = Existing(
-            survey.pools.get(pool.cloud_name), survey.unread, memory, survey.unread == UNKNOWN
+    survey: Survey,
+    around: Surroundings,
+    pools: Sequence[PoolPlan],
+    holders: Mapping[str, Holder],
+    leaving: Mapping[str, History],
+) -> list[Step]:
+    """The checks that need the state. They too raise before any cloud resource is registered."""
+    cloud, hub = survey.cloud, survey.plan.spec
+    hub_report = Report(hub.name)
+    histories = [holder.history for holder in holders.values()]
+    names = [record.cloud_name for history in histories for record in history.records]
+    names += [pool.cloud_name for history in histories for pool in held_pools(cloud, hub, history)]
+    survey.read_pools(names, hub_report)
+    steps = []
+    for pool in pools:
+        holder, report = (
+            holders[pool.name],
+            Report(hub.name, pool.name, pool.spec.ignore, hub_report.findings),
         )
+        neighbours = list(around.neighbours(pool, holder))
+        existing = Existing(survey.pools, survey.unread, holder.history, survey.unread == UNKNOWN, neighbours)
         try:
-            steps.append(next_step(survey.cloud, pool, survey.settled(pool.resources), existing, report))
+            steps.append(next_step(cloud, pool, survey.settled(pool.resources), existing, report))
+            _check_parent(holder, steps[-1], pool)
         except Refusal as refusal:
             report.refuse(refusal)
-        hub_report.findings += report.findings
-    types = [part.type for part in survey.plan.resources]
-    types += [part.type for pool in pools for part in pool.resources]
-    if released := [memory for pool, memory in zip(pools, memories, strict=True) if _releases(pool, memory)]:
-        types += [token for memory in (*released, root_memory) if memory for token, _ in memory.ids.values()]
+    for key, history in leaving.items():
+        report = Report(hub.name, key, findings=hub_report.findings)
+        try:
+            check_leaving(cloud, hub, history, report)
+        except Refusal as refusal:
+            report.refuse(refusal)
+    survey.announce(hub_report.findings)
+    return steps
+
+
+def _check_parent(holder: Holder, step: Step, pool: PoolPlan) -> None:
+    """A read takes no alias, and a parent's type is part of the URN."""
+    held = holder.history.find(POOL, step.record.qualifier)
+    if not pool.spec.manage and step.record.was_owned and held and held.parent.types != holder.urns[0].types:
+        message = "A pool that gets a new parent and is released at once would be deleted."
+        raise Refusal(
+            "release-unsafe", "manage", message, "Move it in one `pulumi up`, and release it in the next."
+        )
+
+
+def _is_kept(history: History) -> bool:
+    return history.memory is not None and history.memory.standing == Standing.RELEASED
+
+
+def _kubernetes(
+    survey: Survey,
+    around: Surroundings,
+    pools: Sequence[PoolPlan],
+    histories: Sequence[History],
+    touches_old: bool,
+) -> KubernetesProviders:
+    """`touches_old` says that the run may read or keep add-ons that the plan no longer has."""
+    root = around.root
+    types = [
+        part.type for parts in (survey.plan.resources, *(pool.resources for pool in pools)) for part in parts
+    ]
+    if touches_old:
+        types += [held.urn.type for history in (root.history, *histories) for held in history.held]
+    report, config = Report(survey.plan.name), None
     try:
         config = kubeconfig(survey) if any(token.startswith("kubernetes:") for token in types) else None
     except Refusal as refusal:
-        hub_report.refuse(refusal)
-    survey.announce(hub_report.findings)
-    return steps, config
+        report.refuse(refusal)
+    survey.announce(report.findings)
+    scope = cluster_scope(survey, root.history, [*histories, *around.former_pools()])
+    return KubernetesProviders(survey, root, config, scope)
 
 
-def _releases(pool: PoolPlan, memory: Memory | None) -> bool:
-    return not pool.spec.manage and memory is not None and memory.standing != Standing.RELEASED
+def _share(children: Children, kept: bool) -> pulumi.Output[str]:
+    history = children.holder.history
+    for part in children.survey.plan.resources:
+        children.create(part, pulumi.ResourceOptions(retain_on_delete=kept or None))
+    # What has left the plan is let go. Once that is remembered, it is no longer among the memory's ids.
+    for held in history.held if kept else ():
+        owned = not _is_kept(history) or (history.memory and held.role in history.memory.ids)
+        if owned and held.in_cloud and held.role not in children.made:
+            children.let_go(held)
 
+    async def memory() -> Memory | None:
+        ids = await remember.known_ids(children)
+        done = await remember.all_were_read(children.read_once)
+        return Memory(Standing.RELEASED if kept else Standing.MADE, ids=ids) if done else None
 
-def _share(
-    children: Children, resources: Sequence[Resource], memory: Memory | None, lent: bool
-) -> pulumi.Output[str]:
-    """
-    A released pool still needs the hub's node role, so from then on the hub deletes nothing that it shares.
-    """
-    kept = lent or (memory is not None and memory.standing == Standing.RELEASED)
-    for part in resources:
-        children.create(part, pulumi.ResourceOptions(retain_on_delete=kept))
-    for role, (token, resource_id) in memory.ids.items() if memory and lent else ():
-        if role not in children.made:
-            children.read(role, token, resource_id)
-    return children.remember(Memory(Standing.RELEASED if kept else Standing.MADE))
+    return remember.memory_output(children, memory)
 
 
 def _create(children: Children, pool: PoolPlan, step: Step) -> None:
     cloud, spec = children.survey.cloud, pool.spec
     for part in pool.resources:
         # An adopted pool outlives the stack, so what serves it must too.
-        opts = pulumi.ResourceOptions(retain_on_delete=spec.adopt)
+        opts = pulumi.ResourceOptions(retain_on_delete=spec.adopt or None)
         if part.role == POOL:
-            ignored = [cloud.count_path] if cloud.count_path and step.ignore_count else []
-            if step.only is not None:
-                ignored += sdk.paths_outside(part.type, step.only)
+            outside = () if step.only is None else sdk.paths_outside(part.type, step.only)
             if cloud.count_path and step.count is not None:
                 part = part._replace(inputs=put(part.inputs, cloud.count_path, step.count))
-            opts.ignore_changes = ignored
+            opts.ignore_changes = [*step.ignored, *outside]
             opts.replace_on_changes = list(cloud.replace_on_changes) if step.only is None else []
             opts.delete_before_replace = step.delete_first
             opts.import_ = step.existing_id
-            opts.protect = spec.protect or None
+        if part.role == POOL or POOL in children.made:  # what follows the pool would be deleted ahead of it
+            opts.protect = step.record.protect or None
         children.create(part, opts, respelt=bool(spec.overrides))
+    for record, import_id in step.take_back:
+        bound = (held for held in children.holder.history.held if held.qualifier == record.qualifier)
+        needed = children.keep(held for held in bound if held.role == TEMPLATE)
+        children.as_it_is(cloud.pool_type, POOL, record.qualifier, needed, import_id)
 
 
-def _release(children: Children, pool: PoolPlan, step: Step, memory: Memory | None) -> None:
+def _release(children: Children, pool: PoolPlan, step: Step) -> None:
     assert step.existing_id is not None
-    children.made[POOL] = children.read(POOL, pool.resource.type, step.existing_id)
-    children.types[POOL] = pool.resource.type
+    holder, token = children.holder, pool.resource.type
+    held = holder.history.find(POOL, step.record.qualifier)
+    name = held.urn.name if held else child_name(holder.name, POOL, step.record.qualifier)
+    children.made[POOL], children.types[POOL] = children.read(name, token, POOL, step.existing_id), token
     # The rest is read only once, so that its new owner is free to delete it.
-    for role, (token, resource_id) in memory.ids.items() if memory else ():
-        if role != POOL:
-            children.read(role, token, resource_id)
+    for each in step.let_go:
+        children.let_go(each)
+
+
+async def _finish(children: Children, shared: Children | None, pool: PoolPlan, step: Step) -> Memory | None:
+    """Waits for the pool, and gives what to remember of it."""
+    made = POOL in await remember.known_ids(children)
+    if step.keep_unless_made and not made:
+        # The run goes on under `--continue-on-error` and `--target`, and would delete what it left out.
+        needed = shared.keep(sorted(shared.holder.history.held, key=_order)) if shared else []
+        children.keep(sorted(step.keep_unless_made, key=_order), needed)
+    return await remember.pool_memory(children, step)
+
+
+def _order(held: Held) -> int:
+    return ROLES.index(held.role)
 
 
 def _outputs(children: Children, pool: PoolPlan) -> dict[str, Any]:

@@ -6,10 +6,12 @@ from typing import Any
 import pulumi
 
 from gpupools import profiles
+from gpupools.model.plan import PoolPlan
+from gpupools.model.state import HUB, MEMORY, Urn
 from gpupools.resources.args import GpuHubArgs
-from gpupools.resources.children import MEMORY, Holder
 from gpupools.resources.deployment import deploy
-from gpupools.resources.pool import published, register
+from gpupools.resources.pool import published, register, token_of
+from gpupools.resources.recall import Holder, Surroundings, read_state, recalled
 from gpupools.resources.survey import Survey
 
 
@@ -28,19 +30,32 @@ class GpuHub(pulumi.ComponentResource):
     @classmethod
     def _surveyed(cls, survey: Survey) -> "GpuHub":
         hub = cls.__new__(cls)
-        hub._deploy(survey.plan.name, survey)
+        hub._deploy(survey.plan.name, survey, whole_stack=True)
         return hub
 
-    def _deploy(self, name: str, survey: Survey) -> None:
-        super().__init__("gpupools:index:GpuHub", name, None, survey.opts)
-        inside = pulumi.ResourceOptions(parent=self)
-        holders = {
-            pool.name: register(object.__new__(pulumi.ComponentResource), pool, f"{name}-", inside)
-            for pool in survey.plan.pools
-        }
-        deployed, memory = deploy(survey, Holder(name, self), holders)
+    def _deploy(self, name: str, survey: Survey, whole_stack: bool = False) -> None:
+        state = read_state(survey)
+        super().__init__(HUB, name, None, survey.opts)  # no inputs, as for a pool
+        root = recalled(state, Holder(name, self))
+        around = Surroundings(
+            state, survey.cloud, survey.plan, root, whole_stack=whole_stack
+        ).with_former_operator()
+        undeclared = around.undeclared()
+        holders = {pool.name: self._register(pool, around, undeclared) for pool in survey.plan.pools}
+        deployed, memory = deploy(survey, around, holders)
         for pool, holder in holders.items():
             holder.component.register_outputs({MEMORY: deployed[pool].memory})
         self.pools = published(survey, {pool: result.outputs for pool, result in deployed.items()})
         self.profiles = published(survey, profiles.outputs(survey.plan))
         self.register_outputs({"pools": self.pools, "profiles": self.profiles, MEMORY: memory})
+
+    def _register(self, pool: PoolPlan, around: Surroundings, undeclared: dict[Urn, str]) -> Holder:
+        """The component of one of the hub's pools."""
+        root, token = around.root, token_of(around.cloud)
+        keys = [pool.name, *pool.spec.renamed_from]
+        keys += [undeclared[urn] for urn in around.renamed(pool, undeclared)]
+        name, *former = (f"{root.name}-{key}" for key in dict.fromkeys(keys))
+        urns = [hub.child(token, f"{hub.name}-{key}") for hub in root.urns for key in keys]
+        holder = Holder(name, object.__new__(pulumi.ComponentResource), former, urns)
+        register(holder, around.cloud, pulumi.ResourceOptions(parent=self))
+        return recalled(around.state, holder)

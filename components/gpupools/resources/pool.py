@@ -6,25 +6,27 @@ from typing import Any
 import pulumi
 from pydantic.alias_generators import to_snake
 
-from gpupools import clouds, profiles
-from gpupools.model.plan import PoolPlan
-from gpupools.resources.children import MEMORY, Holder
+from gpupools import profiles
+from gpupools.clouds.cloud import Cloud
+from gpupools.model.state import MEMORY, OURS
 from gpupools.resources.deployment import deploy
+from gpupools.resources.recall import Holder, Surroundings, read_state, recalled
 from gpupools.resources.survey import Survey
 
 HUB_ARGUMENTS = ("hub", "kubeconfig", "preflight", "facts")
 
 
-def register(
-    component: pulumi.ComponentResource, pool: PoolPlan, prefix: str, opts: pulumi.ResourceOptions
-) -> Holder:
+def token_of(cloud: Cloud) -> str:
+    return f"{OURS}{cloud.name.title().replace('-', '')}Gpu{'Node' * cloud.kubernetes}Pool"
+
+
+def register(holder: Holder, cloud: Cloud, opts: pulumi.ResourceOptions) -> None:
     """Registers a pool's component, which has not been initialised yet."""
-    cloud = clouds.rules(pool.cluster.cloud)
-    token = f"gpupools:index:{cloud.name.title().replace('-', '')}Gpu{'Node' * cloud.kubernetes}Pool"
-    holder = Holder(prefix + pool.name, component, [prefix + former for former in pool.spec.renamed_from])
     renamed = pulumi.ResourceOptions(aliases=[pulumi.Alias(name=name) for name in holder.former_names])
-    pulumi.ComponentResource.__init__(component, token, holder.name, None, opts.merge(renamed))
-    return holder
+    # No inputs: the engine drops a component's outputs, and so its memory, from the moment that they change.
+    pulumi.ComponentResource.__init__(
+        holder.component, token_of(cloud), holder.name, None, opts.merge(renamed)
+    )
 
 
 def published(survey: Survey, value: Any) -> pulumi.Output[Any]:
@@ -63,8 +65,12 @@ def construct(
         {"hub": _first_name(name, pool), **hub, "cluster": cluster, "pools": {name: pool}}, opts
     )
     (plan,) = survey.plan.pools
-    holder = register(component, plan, "", opts)
-    deployed = deploy(survey, holder, {plan.name: holder})[0][plan.name]
+    state = read_state(survey)
+    holder = Holder(plan.name, component, plan.spec.renamed_from)
+    register(holder, survey.cloud, opts)
+    holder = recalled(state, holder)
+    around = Surroundings(state, survey.cloud, survey.plan, holder, alone=True)
+    deployed = deploy(survey, around, {plan.name: holder})[0][plan.name]
     outputs = {key: published(survey, value) for key, value in deployed.outputs.items()}
     outputs["profiles"] = published(survey, profiles.outputs(survey.plan))
     for key, value in outputs.items():

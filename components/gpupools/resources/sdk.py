@@ -40,6 +40,14 @@ def create(
     return resource
 
 
+def unchanged(token: str, name: str, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
+    """A resource with whatever inputs the state holds, or an import finds."""
+    own = pulumi.ResourceOptions(
+        version=version(token.partition(":")[0]), ignore_changes=[*paths_outside(token, ())]
+    )
+    return pulumi.CustomResource(token, name, {}, own.merge(opts))
+
+
 def keywords(token: str, inputs: Mapping[str, Any]) -> dict[str, Any]:
     names = {wire: python for python, wire in _arguments(token).items()}
     names["resourceName"] = "resource_name_"  # Azure's, which makes way for Pulumi's own

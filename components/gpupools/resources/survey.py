@@ -32,7 +32,8 @@ class Survey:
     opts: pulumi.ResourceOptions
     source: StackFile | None
     pools: Mapping[str, LivePool] = field(default_factory=dict)  # by cloud name
-    unread: str | None = None  # why `pools` says nothing
+    unread: str | None = None  # why a pool that is not in `pools` may exist all the same
+    asked: set[str] = field(default_factory=set)
     answers: dict[Lookup, Any] = field(default_factory=dict)
 
     @classmethod
@@ -77,7 +78,7 @@ class Survey:
             return list(plan.findings)  # the cluster itself may be misnamed
         _wait_for_dependencies(self.opts)
         self._check_identity(report)
-        self._read_pools(report)
+        self.read_pools([pool.cloud_name for pool in plan.pools], report)
         self._answer(plan.resources, report)
         findings = report.findings
         for pool in plan.pools:
@@ -115,15 +116,16 @@ class Survey:
                 message = f"The cluster is in the {key} {stated}, but the provider works in {used}."
                 report.error("wrong-account", f"cluster.{key}", message, "Correct one or the other.")
 
-    def _read_pools(self, report: Report) -> None:
-        plan = self.plan
-        if not plan.pools:
+    def read_pools(self, names: Iterable[str], report: Report) -> None:
+        """Looks up those that it has not been asked for yet."""
+        plan, new = self.plan, [name for name in dict.fromkeys(names) if name not in self.asked]
+        if not new or self.unread:
             return
+        self.asked.update(new)
         try:
             known = not plan.spec.unknown & {"name", "resource_group", "project"}
-            names = [pool.cloud_name for pool in plan.pools]
-            found = self.live.pools(self.invoker, plan.cluster, names) if known else None
-            self.pools, self.unread = found or {}, UNKNOWN if found is None else None
+            found = self.live.pools(self.invoker, plan.cluster, new) if known else None
+            self.pools, self.unread = {**self.pools, **(found or {})}, UNKNOWN if found is None else None
         except InvokeFailed as failure:
             self.unread = str(failure)
             message = f"The cluster's pools could not be read: {failure}"

@@ -1,15 +1,13 @@
 """Two plans of one stack in, and out what `pulumi up` would do on the way from the first to the second."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 from gpupools import clouds
 from gpupools.catalog.prices import PriceList
-from gpupools.model.finding import Finding, Refusal, Report
-from gpupools.model.invoker import LivePool
+from gpupools.model.finding import Finding, Report
 from gpupools.model.plan import HubPlan, PoolPlan
-from gpupools.model.resource import POOL, Effect, Resource
-from gpupools.planning.lifecycle import Existing, next_step
+from gpupools.model.resource import Effect, Resource
+from gpupools.planning.lifecycle.prediction import refusals
 from gpupools.review.change import Change, Edit, worst
 from gpupools.review.edits import additions, cluster_edits, pool_edits
 from gpupools.review.effects import pool_effects, resource_effects
@@ -45,19 +43,12 @@ class Comparison:
 
     def _refuse_step(self, old: PoolPlan, new: PoolPlan) -> bool:
         """Asks the rules that `pulumi up` applies, with the memory that deploying `old` would have left."""
-        if (old.is_ours_to_make and new.is_ours_to_make) or old.hub.name != new.hub.name:
+        plain = old.is_ours_to_make and new.is_ours_to_make and not new.spec.image_release
+        if plain or (old.hub.name, old.cluster.cloud) != (new.hub.name, new.cluster.cloud):
             return False
-        live, unheard = LivePool("id", 0), Report(None)
-        try:
-            memory = None
-            for pool in (old, new):
-                cloud = clouds.rules(pool.cluster.cloud)
-                step = next_step(cloud, pool, pool.resources, Existing(live, None, memory), unheard)
-                memory = replace(step.memory, ids={POOL: (cloud.pool_type, live.id)})
-        except Refusal as refusal:
-            self._report(new).refuse(refusal)
-            return True
-        return False
+        found = refusals(old, new)
+        self.findings += found
+        return bool(found)
 
     def _add(self, new: PoolPlan, old: PoolPlan | None, leaving: Collection[PoolPlan]) -> None:
         edits = tuple(pool_edits(old, new, None) if old else additions(new.spec))

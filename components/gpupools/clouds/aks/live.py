@@ -1,6 +1,7 @@
 """What a deployment asks the Azure provider."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from gpupools.model.spec import ClusterSpec
 
 # The application that every AKS cluster with Entra ID trusts.
 AKS_SERVER_ID = "6dae42f8-4368-4678-94ff-3960e28e3630"
+# Azure's error codes, as the provider's two clients quote them.
+ABSENT = r'(Code="|ERROR CODE: )(|Resource|ParentResource|ResourceGroup|AgentPool|Pool)NotFound\b'
 
 
 def identity(invoker: Invoker) -> Mapping[str, str]:
@@ -23,8 +26,15 @@ def identity(invoker: Invoker) -> Mapping[str, str]:
 
 def pools(invoker: Invoker, cluster: ClusterSpec, names: Sequence[str]) -> dict[str, LivePool] | None:
     asked = [{**_where(cluster), "agentPoolName": name} for name in names]
-    found = existing(names, invoker.each("azure-native:containerservice:getAgentPool", asked))
+    found = existing(names, invoker.each("azure-native:containerservice:getAgentPool", asked), ABSENT)
     return None if found is None else {name: _live(reply) for name, reply in found.items()}
+
+
+def place(pool_id: str, outputs: Mapping[str, Any]) -> Mapping[str, str]:
+    found = re.match(
+        r"(?i)/subscriptions/([^/]*)/resourceGroups/([^/]+)/providers/[^/]+/[^/]+/([^/]+)/", pool_id
+    )
+    return dict(zip(("subscription", "resource_group", "name"), found.groups(), strict=True)) if found else {}
 
 
 def kubeconfig(invoker: Invoker, cluster: ClusterSpec) -> str | None:

@@ -9,6 +9,9 @@ from gpupools.model.invoker import InvokeFailed, Invoker, LivePool
 from gpupools.model.spec import ClusterSpec
 from gpupools.model.tree import at, given
 
+# The API's error, and the provider's words for it.
+ABSENT = r"\bResourceNotFoundException:|: couldn't find resource"
+
 
 def identity(invoker: Invoker) -> Mapping[str, str]:
     return {"account": invoker.call("aws:index/getCallerIdentity:getCallerIdentity", {}).get("accountId", "")}
@@ -19,7 +22,7 @@ def pools(invoker: Invoker, cluster: ClusterSpec, names: Sequence[str]) -> dict[
     try:
         listed = invoker.call("aws:eks/getNodeGroups:getNodeGroups", where)
     except InvokeFailed as failure:
-        if failure.not_found:
+        if failure.means(ABSENT):
             return {}
         raise
     if not listed:
@@ -32,6 +35,13 @@ def pools(invoker: Invoker, cluster: ClusterSpec, names: Sequence[str]) -> dict[
         name: _live(f"{cluster.name}:{name}", cluster.location, _raised(reply))
         for name, reply in zip(existing, replies, strict=True)
     }
+
+
+def place(pool_id: str, outputs: Mapping[str, Any]) -> Mapping[str, str]:
+    """No account: an id does not hold it, so deleting the old group would hit its namesake in the new one."""
+    return given(
+        name=outputs.get("clusterName") or pool_id.rpartition(":")[0], location=outputs.get("region")
+    )
 
 
 def kubeconfig(invoker: Invoker, cluster: ClusterSpec) -> str | None:

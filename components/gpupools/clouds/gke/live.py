@@ -1,5 +1,6 @@
 """What a deployment asks the Google provider."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,9 @@ from gpupools.clouds.kubernetes.kubeconfig import exec_kubeconfig
 from gpupools.model.invoker import InvokeFailed, Invoker, LivePool
 from gpupools.model.spec import ClusterSpec
 from gpupools.model.tree import at, given
+
+# The data source's words for a cluster that does not exist, and the API's.
+ABSENT = r"/clusters/[-a-z0-9]+ not found|Error 404: Not found: projects/"
 
 
 def identity(invoker: Invoker) -> Mapping[str, str]:
@@ -19,7 +23,7 @@ def pools(invoker: Invoker, cluster: ClusterSpec, names: Sequence[str]) -> dict[
     try:
         reply = _cluster(invoker, cluster)
     except InvokeFailed as failure:
-        if failure.not_found:
+        if failure.means(ABSENT):
             return {}
         raise
     if not reply:
@@ -29,6 +33,11 @@ def pools(invoker: Invoker, cluster: ClusterSpec, names: Sequence[str]) -> dict[
         for pool in reply.get("nodePools") or ()
         if pool["name"] in names
     }
+
+
+def place(pool_id: str, outputs: Mapping[str, Any]) -> Mapping[str, str]:
+    found = re.match(r"projects/([^/]*)/locations/([^/]+)/clusters/([^/]+)/", pool_id)
+    return dict(zip(("project", "location", "name"), found.groups(), strict=True)) if found else {}
 
 
 def kubeconfig(invoker: Invoker, cluster: ClusterSpec) -> str | None:

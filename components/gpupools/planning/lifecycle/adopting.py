@@ -1,0 +1,84 @@
+"""A pool that was made elsewhere: its import, and the few edits that it takes afterwards."""
+
+from dataclasses import replace
+
+from gpupools.model.finding import Refusal
+from gpupools.model.memory import Memory, Standing
+from gpupools.model.plan import Owner
+from gpupools.model.tree import within
+from gpupools.planning.lifecycle import ownership
+from gpupools.planning.lifecycle.case import Case
+from gpupools.planning.lifecycle.comparison import Comparison, changed_paths, record_of
+from gpupools.planning.lifecycle.counts import with_count
+from gpupools.planning.lifecycle.step import Step
+
+
+def adopt(case: Case) -> Step:
+    cloud, held = case.cloud, case.held
+    if not cloud.adopted_paths:
+        raise Refusal(
+            "adopt-unsupported", "adopt", f"A pool on {cloud.title} cannot be adopted.", "Remove `adopt`."
+        )
+    if (held and held.standing == Standing.MADE) or case.strays:
+        _refuse_our_own(case)
+    if case.live:
+        ownership.check_description(case, case.live)
+    now = record_of(case, Standing.ADOPTED, held.qualifier if held else case.free_qualifier())
+    # After a run that did not finish, a pool that was only described may or may not have been imported.
+    imported = held and held.records and held.records[0].standing == Standing.ADOPTED and held.owned
+    step = _update(case, now) if imported else _import(case, now)
+    return replace(step, keep_unless_made=ownership.leave_others(case))
+
+
+def _refuse_our_own(case: Case) -> None:
+    name = case.strays[0].cloud_name if case.strays else case.pool.cloud_name
+    if name != case.pool.cloud_name:
+        raise ownership.unfinished_creation(name)
+    fix = (
+        "Declare the pool as it was when it was made, without `adopt`. "
+        "To keep it out of this stack's hands, set `manage: false` in the place of `adopt`."
+    )
+    raise Refusal(
+        "ownership-conflict", "adopt", f"This stack made {name}, so there is nothing to adopt.", fix
+    )
+
+
+def _import(case: Case, now: Memory) -> Step:
+    pool, held = case.pool, case.held
+    for other in case.others:
+        if other.standing == Standing.ADOPTED:
+            message = f"This key has adopted {other.cloud_name}, and cannot move to another pool."
+            raise Refusal("adopted-immutable", "cloudName", message, "Adopt the other pool under a new key.")
+    live = ownership.found(case)
+    if not held:
+        ownership.check_labels(case, live)
+    message = f"This run only imports {pool.cloud_name}: pods do not find it by our labels yet."
+    fix = "Run `pulumi up` once more, which sets the labels, taints and bounds."
+    if pool.software.plugin is Owner.GPUPOOLS:
+        fix += " If a device plugin runs there already, remove it or set `devicePlugin: external`."
+    case.report.warning("adoption-unfinished", "adopt", message, fix)
+    # With no record, the state may own this pool already. Under another id, the engine would delete it.
+    owned = held is not None and held.standing is None and case.is_ours(live)
+    import_id = (held.resource.id or live.id) if held and owned else live.import_id or live.id
+    # Every input is ignored, so that the import changes nothing. Nothing that it may change counts as sent.
+    fixed = {path: value for path, value in now.sent.items() if not _may_change(case, path)}
+    return Step(replace(now, revision="", sent=fixed), existing_id=import_id, only=())
+
+
+def _update(case: Case, now: Memory) -> Step:
+    pool, held = case.pool, case.held
+    assert held
+    if case.is_gone(held):
+        message = f"The adopted pool {pool.cloud_name} is no longer in cluster {pool.cluster.name}."
+        fix = "Remove its entry. To have a new one made, add an entry without `adopt` and `cloudName`."
+        raise Refusal("pool-not-found", "cloudName", message, fix)
+    if fixed := [path for path in changed_paths(case, now, held.records[-1:]) if not _may_change(case, path)]:
+        message = f"An adopted pool is never replaced or rolled, so it cannot change {', '.join(fixed)}."
+        fix = "Undo the edit. Then add a new pool with the same `profile`, and set this one `retiring`."
+        raise Refusal("adopted-immutable", "adopt", message, fix)
+    compared = Comparison(case, held, now)
+    return with_count(compared, Step(now, compared.confirm, only=case.cloud.adopted_paths))
+
+
+def _may_change(case: Case, path: str) -> bool:
+    return within(path, *case.cloud.adopted_paths) and not within(path, *case.cloud.replaces)

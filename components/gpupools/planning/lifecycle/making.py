@@ -1,0 +1,144 @@
+"""A pool that the stack makes: its creation, its updates and its replacement."""
+
+import shlex
+from dataclasses import replace
+from functools import partial
+
+from gpupools.model.finding import Refusal
+from gpupools.model.memory import Standing
+from gpupools.planning.lifecycle import ownership
+from gpupools.planning.lifecycle.case import Case, HeldPool, labelled_by
+from gpupools.planning.lifecycle.comparison import Comparison, echoes, record_of, with_template_version
+from gpupools.planning.lifecycle.counts import with_count
+from gpupools.planning.lifecycle.step import Step
+
+RETIRE = "add a second pool with the same `profile`, and set this one `retiring`."
+IMAGE_PIN = "releaseVersion"  # which an update of an EKS group sends only if it has changed
+
+
+def make(case: Case) -> Step:
+    step = _update(case, case.held) if case.held else _create(case)
+    deletes = ownership.leave_others(case)
+    strays = [record for record in case.strays if record.cloud_name != case.pool.cloud_name]
+    for record in strays:
+        message = (
+            f"A run was cut off while it made {record.cloud_name}, which is no longer declared. "
+            "This run takes it into the state."
+        )
+        case.report.warning("pool-recovered", None, message, "Run `pulumi up` once more, which deletes it.")
+    found = ((record, case.existing.live[record.cloud_name]) for record in strays)
+    return replace(
+        step,
+        # Until the old pool is gone, going back must be free to delete the new one.
+        record=replace(
+            step.record, protect=step.record.protect and not (deletes and not _was_protected(case))
+        ),
+        take_back=tuple((record, live.import_id or live.id) for record, live in found),
+        keep_unless_made=deletes,
+    )
+
+
+def _was_protected(case: Case) -> bool:
+    return bool(case.held and case.held.records and case.held.records[0].protect)
+
+
+def _create(case: Case) -> Step:
+    pool, live = case.pool, case.live
+    attempt = next((record for record in case.untracked if record.cloud_name == pool.cloud_name), None)
+    if live and attempt in case.running_untracked:
+        assert attempt
+        taken = any(each.qualifier == attempt.qualifier for each in case.pools)
+        record = replace(attempt, qualifier=case.free_qualifier() if taken else attempt.qualifier)
+        message = f"This stack made {pool.cloud_name}, and its state lacks it. This run only imports it."
+        case.report.warning(
+            "pool-recovered", None, message, "Run `pulumi up` once more, which applies any edit."
+        )
+        return Step(record, lambda *_: None, existing_id=live.import_id or live.id, only=())
+    if live and case.history.complete and case.is_ours(live):
+        _refuse_untracked(case)
+    elif live:
+        ownership.check_labels(case, live)
+        if labelled_by(live) is None and pool.spec.cloud_name:
+            message = f"The cluster has a pool called {pool.cloud_name}, which this stack did not make."
+            case.report.warning(
+                "cloud-name-exists", "cloudName", message, "To take it over, set `adopt: true`."
+            )
+    record = record_of(case, Standing.MADE, case.free_qualifier(attempt.qualifier if attempt else None))
+    return Step(record, partial(with_template_version, case))
+
+
+def _refuse_untracked(case: Case) -> None:
+    name = case.pool.cloud_name
+    message = (
+        f"{name} exists already with this pool's labels, and this stack has no record of making it. "
+        "It may have been released, or belong to another stack with the same hub name."
+    )
+    take = f"To take it over, set `cloudName: {name}` and `adopt: true`. " * bool(case.cloud.adopted_paths)
+    rename = "`cloudName`" if case.pool.spec.cloud_name else "`generation`"
+    raise Refusal("pool-untracked", None, message, f"{take}For a new pool beside it, change {rename}.")
+
+
+def _update(case: Case, held: HeldPool) -> Step:
+    cloud, pool = case.cloud, case.pool
+    # A failed run of the first release left no record, and only a pool that we made has our labels then.
+    foreign = held.standing is None and case.live is not None and not case.is_ours(case.live)
+    if foreign or held.standing in (Standing.ADOPTED, Standing.RELEASED):
+        _refuse_to_make_again(case, held)
+    now = record_of(case, Standing.MADE, held.qualifier)
+    compared = Comparison(case, held, now)
+    # The state holds this very pool, so another spelling of its place, such as in capitals, is no change.
+    place = () if case.existing.pending else cloud.cluster_paths
+    step = Step(now, compared.confirm, ignored=place, delete_first=True)  # two pools cannot hold one name
+
+    if compared.replacement_begun and not case.is_gone(held):
+        command = f"pulumi state delete --target-dependents {shlex.quote(str(held.resource.urn))}"
+        message = f"An earlier run set out to replace {pool.cloud_name} under its name, and did not finish."
+        fix = f"Only if this run fails because the pool already exists, run `{command}` and `pulumi up`."
+        case.report.warning("replacement-interrupted", "cloudName", message, fix)
+    if compared.forcing:
+        ownership.check_unprotected(case, held)
+        message = (
+            f"A change to {', '.join(compared.forcing)} replaces the pool under its old name, so the "
+            "old pool is deleted first and its work stops."
+        )
+        case.report.warning("deleted-first", "cloudName", message, f"To avoid the gap, {RETIRE}")
+        return step if compared.surely_replaced else with_count(compared, step)
+    if case.is_gone(held):
+        message = f"The state holds {pool.cloud_name}, and the cloud no longer has it."
+        case.report.warning("pool-missing", None, message, "Run `pulumi up --refresh`, which makes it again.")
+        if compared.replacement_begun:
+            return step
+
+    _check_image_pin(compared)
+    ignored = [*place, *compared.fixed_paths()]
+    if compared.version_path and compared.runs_our_template:
+        ignored.append(compared.version_path)  # a newer version, left by a failed run, must not roll it
+    return with_count(compared, replace(step, ignored=tuple(ignored)))
+
+
+def _refuse_to_make_again(case: Case, held: HeldPool) -> None:
+    name = case.pool.cloud_name
+    if case.is_gone(held):
+        message = f"The state still lists {name}, which this stack did not own and the cloud no longer has."
+        raise Refusal("adopt-needed", "adopt", message, "Run `pulumi refresh`, and then `pulumi up`.")
+    message = f"{name} exists, and this stack would try to make it again."
+    fix = f"Set `cloudName: {name}` and `adopt: true`, and keep both for as long as the pool lives."
+    if not case.cloud.adopted_paths:
+        fix = f"Keep `cloudName: {name}` and `manage: false`, or leave both out and change `generation`."
+    raise Refusal("adopt-needed", "adopt", message, fix)
+
+
+def _check_image_pin(compared: Comparison) -> None:
+    """EKS gives a group its newest image with each new template version, and cannot go back."""
+    pin = compared.inputs.get(IMAGE_PIN)
+    if not pin or not compared.template_changed or compared.runs_our_template:
+        return
+    held = compared.held.resource.outputs
+    if echoes(pin, held[IMAGE_PIN]) if IMAGE_PIN in held else IMAGE_PIN not in compared.changed:
+        message = (
+            "This edit changes the launch template. EKS would roll the nodes onto its newest image and "
+            f"driver, in spite of the pin {pin}, and cannot go back."
+        )
+        name = "`cloudName`" if compared.case.pool.spec.cloud_name else "`generation`"
+        fix = f"Raise `imageRelease` in the same edit, or change {name} too: a new pool honours the pin."
+        compared.case.report.error("image-pin-lost", "imageRelease", message, fix)

@@ -1,0 +1,34 @@
+"""What `pulumi up` would refuse between two declarations, for a review that has no state to read."""
+
+from dataclasses import replace
+
+from gpupools import clouds
+from gpupools.model.finding import Finding, Refusal, Report
+from gpupools.model.invoker import LivePool
+from gpupools.model.plan import PoolPlan
+from gpupools.model.state import History, Urn
+from gpupools.planning.lifecycle import Existing, next_step
+
+
+def refusals(old: PoolPlan, new: PoolPlan) -> list[Finding]:
+    """With the memory that deploying `old` would have left."""
+    report = Report(new.hub.name, new.name, new.spec.ignore)
+    try:
+        memory = next_step(
+            clouds.rules(old.cluster.cloud), old, old.resources, _seen(old), Report(None)
+        ).record
+        memory = replace(memory, ids={part.role: (part.type, "id") for part in old.resources})
+        history = History.remembered(Urn("", "", old.name), memory)
+        existing = replace(_seen(new), history=history)
+        existing = replace(existing, live={old.cloud_name: LivePool("id", 0), **existing.live})
+        next_step(clouds.rules(new.cluster.cloud), new, new.resources, existing, report)
+    except Refusal as refusal:
+        stopped = Report(new.hub.name, new.name)
+        stopped.refuse(refusal)
+        return stopped.findings
+    return [found for found in report.findings if found.code == "image-pin-lost"]
+
+
+def _seen(pool: PoolPlan) -> Existing:
+    """A pool that is not ours to make is taken to exist."""
+    return Existing({} if pool.is_ours_to_make else {pool.cloud_name: LivePool("id", 0)})

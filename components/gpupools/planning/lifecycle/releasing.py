@@ -1,0 +1,93 @@
+"""A pool that the stack only describes, and letting go of one that it owned."""
+
+from dataclasses import replace
+
+from gpupools.model.finding import Refusal
+from gpupools.model.memory import Memory, Standing
+from gpupools.model.state import BOUND_ROLES, Held
+from gpupools.planning.lifecycle import ownership
+from gpupools.planning.lifecycle.case import Case, HeldPool, labelled_by
+from gpupools.planning.lifecycle.comparison import Comparison, record_of
+from gpupools.planning.lifecycle.step import Step
+
+
+def release(case: Case) -> Step:
+    held = case.held
+    owned = [each for each in case.pools if each.owned or each.half_released]
+    if case.strays:
+        raise ownership.unfinished_creation(case.strays[0].cloud_name)
+    if held is None:
+        return _describe(case, owned)
+    if case.is_gone(held):
+        message = f"{held.cloud_name} is no longer in cluster {case.pool.cluster.name}."
+        raise Refusal("pool-not-found", "cloudName", message, "Remove its entry, or undo `manage: false`.")
+    was_owned = bool(owned) or any(record.was_owned for record in held.records)
+    now = replace(record_of(case, Standing.RELEASED, held.qualifier), was_owned=was_owned)
+    if not owned:
+        return Step(now, existing_id=_id(case, held.resource, held))
+    if Comparison(case, held, now).replacement_begun and held.standing == Standing.MADE:
+        message = f"A replacement of {held.cloud_name} did not finish, so not all its parts may exist."
+        fix = "Undo `manage: false`, finish or undo the replacement with `pulumi up`, and then release it."
+        raise Refusal("release-unsafe", "manage", message, fix)
+    if not case.history.complete:
+        message = (
+            "The stack's state could not be read, so what a failed run left of this pool would be deleted."
+        )
+        fix = "If its last `pulumi up` ended well, add `ignore: [release-unchecked]` for one run."
+        case.report.error("release-unchecked", "manage", message, fix)
+
+    # After a replacement that did not finish the key has two pools, and hands off means both.
+    others = [each for each in owned if each is not held and not case.is_gone(each)]
+    for other in others:
+        message = f"{other.cloud_name}, left by a replacement that did not finish, is released too."
+        case.report.warning("pool-left-running", "manage", message, "Delete it yourself if nobody needs it.")
+    staying = {each.qualifier: each for each in (held, *others)}
+    rest = [
+        replace(each, id=_id(case, each, staying.get(each.qualifier)))
+        for each in case.history.held
+        if each.in_cloud and each is not held.resource
+        if each.role not in BOUND_ROLES or each.qualifier in staying
+    ]
+    _tell_of_add_ons(case, rest)
+    released = (Memory(now.standing, now.key, each.cloud_name, qualifier=each.qualifier) for each in others)
+    return Step(
+        now,
+        journal=tuple(replace(record, was_owned=True) for record in released),
+        existing_id=_id(case, held.resource, held),
+        let_go=tuple(rest),
+    )
+
+
+def _describe(case: Case, owned: list[HeldPool]) -> Step:
+    pool = case.pool
+    # The engine lets go of a resource only if it is read under its own URN and id. Otherwise it deletes it.
+    if kept := next((each for each in owned if not case.is_gone(each)), None):
+        where = "" if kept.here else " in another cluster"
+        message = (
+            f"This key owns {kept.cloud_name}{where}, which would be lost in favour of {pool.cloud_name}."
+        )
+        fix = f"Set `cloudName: {kept.cloud_name}`{'' if kept.here else ', and name that cluster'}."
+        raise Refusal("release-unsafe", "cloudName", message, fix)
+    live = ownership.found(case)
+    ownership.check_description(case, live)
+    hub, key = labelled_by(live) or (None, None)
+    if not case.history.complete and hub == pool.hub.name and key not in pool.hub.pools:
+        ownership.check_labels(case, live)  # that key goes, and the pool with it
+    return Step(record_of(case, Standing.RELEASED, case.free_qualifier()), existing_id=live.id)
+
+
+def _id(case: Case, resource: Held, pool: HeldPool | None) -> str:
+    live = case.live_of(pool) if pool and pool.resource is resource else None
+    if found := resource.id or (live and live.id):
+        return found
+    message = f"The state does not tell the id of {resource.urn.name}, so a release would delete it."
+    raise Refusal("release-unsafe", "manage", message, "Run `pulumi up` without `manage: false` first.")
+
+
+def _tell_of_add_ons(case: Case, left: list[Held]) -> None:
+    for each in left:
+        if each.urn.type.endswith(":DaemonSet"):
+            namespace, _, name = each.id.partition("/")
+            message = f"The DaemonSet {name} stays in the cluster, since the released pool's nodes need it."
+            fix = f"Once they no longer do, run: kubectl delete daemonset --namespace {namespace} {name}"
+            case.report.warning("add-on-left", "manage", message, fix)

@@ -1,0 +1,62 @@
+"""What a run does about one key, and what it writes down before and after."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gpupools.model.memory import Memory
+from gpupools.model.state import Held
+from gpupools.planning.lifecycle.case import Case
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    record: Memory  # what the run sets out to do
+    # From the pool's outputs after the run, the record to remember, or None if they do not show it.
+    # `--target` skips a resource without a word, so that the run ends well proves nothing.
+    confirm: Callable[[Memory, Mapping[str, Any]], Memory | None] = lambda record, outputs: record
+    journal: tuple[Memory, ...] = ()  # to store before anything is done
+
+    count: int | None = None  # in place of the planned one
+    ignored: tuple[str, ...] = ()  # inputs that keep the value that the state holds
+    only: tuple[str, ...] | None = None  # the inputs that may change; None is all
+    delete_first: bool = False
+    existing_id: str | None = None  # to import or, if the pool is released, to read
+
+    let_go: tuple[Held, ...] = ()  # to read once, which is how a stack stops owning a resource
+    take_back: tuple[tuple[Memory, str], ...] = ()  # pools to import for the next run to delete, with ids
+    keep_unless_made: tuple[Held, ...] = ()  # of the pools that this one replaces
+
+
+def journalled(case: Case, step: Step) -> Step:
+    """Numbers the step's record, and gives it a journal of all that the state may hold after this run."""
+    history = case.history
+    record = replace(step.record, serial=history.serial + 1)
+    memory = history.memory
+    if memory and case.held and case.held.records == (memory,) and _alike(record, memory) and not step.let_go:
+        same = replace(record, serial=memory.serial or 1)
+        return replace(step, record=same, journal=_still_needed(case, but=memory))
+
+    # A retry takes the place of its earlier entry.
+    earlier = [
+        each for each in _still_needed(case) if each.serial < record.serial or not _alike(each, record)
+    ]
+    others = [replace(each, serial=record.serial) for each in step.journal]
+    # A pool that is there already will refuse to be made, and must not pass for ours afterwards.
+    taken = case.pool.is_ours_to_make and case.live and not case.held and not step.existing_id
+    return replace(step, record=record, journal=(*earlier, *others, *([] if taken else [record])))
+
+
+def _still_needed(case: Case, but: Memory | None = None) -> tuple[Memory, ...]:
+    """The records of pools that the state holds, or that may run outside it."""
+    names = {each.cloud_name for each in (case.untracked if case.existing.unread else case.running_untracked)}
+    held = [record for pool in case.pools for record in pool.records]
+    wanted = (record for record in case.history.records if record in held or record.cloud_name in names)
+    return tuple(record for record in wanted if record is not but)
+
+
+def _alike(one: Memory, other: Memory) -> bool:
+    def told(record: Memory) -> object:
+        return record.standing, record.key, record.cloud_name, record.qualifier, record.revision
+
+    return told(one) == told(other)

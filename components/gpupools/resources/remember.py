@@ -1,0 +1,91 @@
+"""What a run writes into the state for the next: the journal before it acts, and the memory after."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pulumi
+
+from gpupools.model.memory import Memory
+from gpupools.model.resource import POOL
+from gpupools.model.state import ENTRIES, JOURNAL, JOURNAL_TYPE, child_name
+from gpupools.planning.lifecycle import Step
+from gpupools.resources import engine
+from gpupools.resources.children import Children
+from gpupools.resources.invoke import wait
+from gpupools.resources.recall import Holder
+from gpupools.resources.survey import Survey
+
+
+def write_journals(survey: Survey, steps: Iterable[tuple[Holder, Step]]) -> None:
+    """A component registers its outputs only once, so what must be stored first has one of its own."""
+    writes = []
+    for holder, step in steps:
+        if holder.history.complete and (step.journal or holder.history.find(JOURNAL)):
+            opts = pulumi.ResourceOptions(
+                parent=holder.component, aliases=holder.aliases(JOURNAL), protect=False
+            )
+            journal = pulumi.ComponentResource(JOURNAL_TYPE, child_name(holder.name, JOURNAL), None, opts)
+            if pulumi.runtime.is_dry_run():
+                journal.register_outputs({ENTRIES: pulumi.Output.from_input(pulumi.UNKNOWN)})
+            else:
+                entries = _stored(survey, [entry.dumps() for entry in step.journal])
+                writes.append(engine.store_outputs(journal, {ENTRIES: entries}))
+
+    async def every() -> None:
+        await asyncio.gather(*writes)
+
+    wait(every())
+
+
+def memory_output(children: Children, memory: Callable[[], Awaitable[Memory | None]]) -> pulumi.Output[str]:
+    """The new memory, or the old one if the run did not get that far. An unknown would be stored."""
+    if pulumi.runtime.is_dry_run():
+        return pulumi.Output.from_input(pulumi.UNKNOWN)  # type: ignore[arg-type]
+
+    async def text() -> str:
+        new = await memory()
+        found = (
+            replace(new, cluster_scope=children.kubernetes.scope) if new else children.holder.history.memory
+        )
+        return found.dumps() if found else ""
+
+    return _stored(children.survey, text())
+
+
+async def pool_memory(children: Children, step: Step) -> Memory | None:
+    ids = await known_ids(children)
+    if POOL not in ids or not await all_were_read(children.read_once):
+        return None
+    if engine.is_mocked() or children.read_once:
+        return replace(step.record, ids=ids)
+    outputs = await engine.outputs_of(children.made[POOL])
+    return None if outputs is None else step.confirm(replace(step.record, ids=ids), outputs)
+
+
+async def known_ids(children: Children) -> dict[str, tuple[str, str]]:
+    """A resource has none if it failed under `--continue-on-error`, or if `--target` skipped its creation."""
+    return {
+        role: (children.types[role], found)
+        for role, resource in children.made.items()
+        if await resource.id.is_known() and (found := await resource.id.future())
+    }
+
+
+async def all_were_read(resources: Sequence[pulumi.CustomResource]) -> bool:
+    """Under `--continue-on-error`, a read that failed has the id that it was asked for and nothing else."""
+
+    async def was_read(resource: pulumi.CustomResource) -> bool:
+        fields = (value for key, value in vars(resource).items() if key not in ("id", "urn", "region"))
+        for output in (value for value in fields if isinstance(value, pulumi.Output)):
+            if await output.is_known() and await output.future():
+                return True
+        return engine.is_mocked()
+
+    return all([await was_read(resource) for resource in resources])
+
+
+def _stored(survey: Survey, value: Any) -> pulumi.Output[Any]:
+    """Short digests of secret values could be guessed."""
+    return pulumi.Output.secret(value) if survey.declaration.secret else pulumi.Output.from_input(value)
