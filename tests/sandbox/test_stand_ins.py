@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gpupools.sandbox import SandboxError
 from gpupools.sandbox.cloud import Cloud, Item, Rejected, opened
-from gpupools.sandbox.providers import aws, azure_native, gcp, kind_of, kubernetes, trees
+from gpupools.sandbox.providers import aws, azure_native, batch, gcp, kind_of, kubernetes, trees
 from gpupools.sandbox.providers.kind import Api
 
 AKS = {"agentPoolName": "gpu", "resourceGroupName": "g", "resourceName": "c", "count": 0}
@@ -84,6 +84,97 @@ def test_gke_counts_per_zone(api):
     assert pool.nodes == 3
     pool.nodes = 2
     assert gcp.get_cluster({"name": "c", "location": "l"}, api)["nodePools"][0]["nodeCount"] == 0
+
+
+def test_azures_refresh_copies_changed_outputs_into_the_inputs(api):
+    kind, pool = kind_of(azure_native.AGENT_POOL), create(api, azure_native.AGENT_POOL, AKS)
+    state = kind.state(pool)
+    assert kind.refreshed(pool, AKS, state) == AKS
+    pool.nodes, pool.inputs = 3, AKS | {"tags": {"by": "hand"}}
+    pool.computed |= {"orchestratorVersion": "1.35.0", "provisioningState": "Failed"}
+    copied = {"count": 3, "tags": {"by": "hand"}, "orchestratorVersion": "1.35.0"}
+    assert kind.refreshed(pool, AKS, state) == AKS | copied
+
+
+@pytest.mark.parametrize(("sent", "rolls"), [(None, False), ("1.35.0", False), ("1.34.2", True)])
+def test_aks_rolls_only_for_another_version_than_it_runs(api, sent, rolls):
+    kind, pool = kind_of(azure_native.AGENT_POOL), create(api, azure_native.AGENT_POOL, AKS)
+    pool.computed["orchestratorVersion"] = "1.35.0"
+    kind.update(pool, AKS | ({"orchestratorVersion": sent} if sent else {}), api)
+    assert (api.cloud.events[-1].action == "roll") == rolls
+    assert kind.outputs(pool)["orchestratorVersion"] == (sent or "1.35.0")
+
+
+def test_azure_ignores_the_case_of_a_resource_group_but_not_of_a_cluster():
+    shouted = AKS | {"resourceGroupName": "G", "resourceName": "C"}
+    assert [c.path for c in kind_of(azure_native.AGENT_POOL).changes(AKS, {}, shouted)] == ["resourceName"]
+
+
+def test_the_bridges_refresh_adds_no_input_and_its_diff_sees_the_addition(api):
+    inputs = EKS | {"labels": {"a": "1"}}
+    kind, group = kind_of(aws.NODE_GROUP), create(api, aws.NODE_GROUP, inputs)
+    group.inputs = EKS | {"labels": {"a": "2", "by": "hand"}}
+    refreshed = kind.refreshed(group, inputs, {})
+    assert refreshed == EKS | {"labels": {"a": "2"}}
+    assert [change.path for change in kind.changes(refreshed, kind.state(group), refreshed)] == ["labels.by"]
+
+
+@pytest.mark.parametrize(("machine", "filled"), [("a3-newgpu-8g", [16]), ("a2-highgpu-8g", [])])
+def test_gke_fills_in_bundled_ssds_and_the_provider_would_replace_the_pool(api, machine, filled):
+    inputs = GKE | {"nodeConfig": {"machineType": machine}}
+    kind, pool = kind_of(gcp.NODE_POOL), create(api, gcp.NODE_POOL, inputs)
+    changes = kind.changes(inputs, kind.state(pool), inputs)
+    assert [change.old for change in changes if kind.forces_replacement(change)] == filled
+
+
+def test_a_new_template_version_takes_eks_to_the_newest_image_for_good(api):
+    def pinned(version, date):
+        return EKS | {
+            "launchTemplate": {"id": "lt-1", "version": version},
+            "releaseVersion": f"1.34.2-{date}",
+        }
+
+    def send(news):
+        kind.update(group, kind.request(group, kind.state(group), news, []), api)
+        return group.inputs["releaseVersion"]
+
+    kind, group = kind_of(aws.NODE_GROUP), create(api, aws.NODE_GROUP, pinned("1", 20260901))
+    assert send(pinned("1", 20260901) | {"labels": {"a": "b"}}) == "1.34.2-20260901"
+    assert send(pinned("2", 20260917)) == "1.34.2-20260917"
+    assert send(pinned("3", 20260917)) == f"1.34.2-{aws.NEWEST_RELEASE}"
+    with pytest.raises(Rejected, match="cannot go back"):
+        send(pinned("3", 20260917))
+
+
+def test_an_upserting_provider_takes_over_objects_but_no_helm_release(api):
+    upserting = Api(api.cloud, {"upsertExistingObjects": "true"})
+    settings, release = ("kubernetes:core/v1:ConfigMap", {"metadata": {"name": "a"}}), {"name": "a"}
+    create(api, *settings)
+    create(upserting, *settings)
+    create(api, "kubernetes:helm.sh/v3:Release", release)
+    assert len(api.cloud.items) == 2
+    for again in ((api, *settings), (upserting, "kubernetes:helm.sh/v3:Release", release)):
+        with pytest.raises(Rejected, match="already exists"):
+            create(*again)
+
+
+def test_a_job_definition_can_be_registered_again(api):
+    assert [create(api, batch.DEFINITION, {"name": "job"}).id for _ in range(2)] == ["job:1", "job:2"]
+
+
+@pytest.mark.parametrize(
+    ("look_up", "args", "words"),
+    [
+        (azure_native.get_agent_pool, AKS, 'agentPools/gpu: Status=404 Code="NotFound"'),
+        (batch.get_pool, {"accountName": "a", "poolName": "p"}, 'pools/p: Status=404 Code="PoolNotFound"'),
+        (aws.get_node_group, EKS, "reading EKS Node Group (c:gpu): couldn't find resource"),
+        (batch.get_compute_environment, {"name": "e"}, "Compute Environment (e): empty result"),
+    ],
+)
+def test_an_absent_pool_is_reported_in_the_providers_words(api, look_up, args, words):
+    with pytest.raises(Rejected) as raised:
+        look_up(args, api)
+    assert words in str(raised.value)
 
 
 def test_the_sandbox_has_no_identity_and_knows_no_zone(api):

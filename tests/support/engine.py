@@ -13,7 +13,8 @@ import yaml
 
 from gpupools.sandbox import arguments, engine
 from gpupools.sandbox.cloud import Item, opened
-from gpupools.sandbox.providers import kind_of
+from gpupools.sandbox.faults import Fault
+from gpupools.sandbox.providers import azure_native, kind_of
 from gpupools.sandbox.providers.kind import Api
 from gpupools.sandbox.workspace import Workspace
 from tests.support import tools
@@ -130,6 +131,12 @@ class SimulatedCloud:
         with self.editing(name) as pool:
             pool.nodes = nodes
 
+    def upgrade(self, name, version):
+        """Moves an AKS pool to another Kubernetes version, as an upgrade of its cluster does."""
+        with self.editing(name) as pool:
+            pool.inputs.pop(azure_native.VERSION, None)
+            pool.computed[azure_native.VERSION] = version
+
     def plant(self, type, inputs, *, id="", nodes=None, settings=None):
         """Makes a resource outside Pulumi, from inputs under wire names. `settings` are a provider's."""
         with opened(self.path) as cloud:
@@ -183,14 +190,18 @@ class Project:
         with tempfile.NamedTemporaryFile(suffix=".jsonl") as log:
             return self.pulumi(*args, "--stack", stack, "--event-log", log.name, log=log.name, **options)
 
-    def pulumi(self, *args, check=True, facts=None, env=None, log=None):
-        """Any command. `facts` is a file's path, and `env` adds to the program's environment."""
+    def pulumi(self, *args, check=True, facts=None, env=None, log=None, fail=()):
+        """Any command. `facts` is a file's path, and `env` adds to the program's environment.
+
+        `fail` lists Faults, or texts as `--fail` takes them. The run may then fail whatever `check` says.
+        """
         seen = len(self.cloud.events())
         with engine.started(
             arguments.parse(["pulumi", "--non-interactive", "--color=never", *map(str, args)], self.folder),
             facts and Path(facts),
             {**os.environ, "PULUMI_DEBUG_COMMANDS": "true", **(env or {})},  # which allows --event-log
             pulumi=tools.prefix() / "bin" / "pulumi",
+            faults=[Fault.parse(each) if isinstance(each, str) else each for each in fail],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -202,7 +213,7 @@ class Project:
                 running.kill()
         events = [json.loads(line) for line in Path(log).read_bytes().splitlines()] if log else []
         result = Result(running.returncode, stdout, stderr, events, self.cloud.events()[seen:])
-        assert result.ok or not check, result.text
+        assert result.ok or not check or fail, result.text
         return result
 
     def state_file(self, stack="dev"):

@@ -5,13 +5,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from gpupools.sandbox import SandboxError, keys, tools
 from gpupools.sandbox.arguments import Arguments
+from gpupools.sandbox.faults import Fault
+from gpupools.sandbox.interruption import Interruption
 from gpupools.sandbox.isolation import isolated
 from gpupools.sandbox.providers import PACKAGES, server
 from gpupools.sandbox.workspace import Workspace
@@ -30,6 +32,7 @@ def started(
     facts: Path | None = None,
     environment: Mapping[str, str] = os.environ,
     pulumi: Path | None = None,
+    faults: Sequence[Fault] = (),
     **streams: Any,
 ) -> Iterator["subprocess.Popen[Any]"]:
     """The running engine. The stand-ins serve it until the block ends, which waits for it."""
@@ -38,13 +41,16 @@ def started(
         env |= {name: environment[name] for name in _HARMLESS if name in environment}
         env |= {"GPUPOOLS_SANDBOX": "1", "GPUPOOLS_FACTS": str(facts.absolute()) if facts else ""}
         env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path(env)])
+        interruption = None
         try:
             folder = scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gpupools-")))
             env["PULUMI_HOME"] = str(scratch)
             if arguments.needs_project:
                 workspace = Workspace.find(arguments.folder)
                 workspace.prepare(arguments.needed_stack)
-                port = stack.enter_context(server.serving(workspace.cloud))
+                interruption = Interruption(workspace.stacks)
+                stack.callback(interruption.finish)
+                port = stack.enter_context(server.serving(workspace.cloud, faults, interruption))
                 env |= workspace.environment(scratch) | stack.enter_context(keys.serving())
                 env["PULUMI_DEBUG_PROVIDERS"] = ",".join(f"{package}:{port}" for package in PACKAGES)
                 env["PULUMI_IGNORE_AMBIENT_PLUGINS"] = "true"
@@ -55,5 +61,7 @@ def started(
             engine = subprocess.Popen(command, cwd=folder, env=env, **streams)
         except OSError as error:
             raise SandboxError(f"The sandbox cannot use {error.filename}: {error.strerror}.") from error
+        if interruption:
+            interruption.engine = engine
         with engine:
             yield engine

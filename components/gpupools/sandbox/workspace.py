@@ -45,6 +45,11 @@ class Workspace:
         return self.folder / "cloud.json"
 
     @property
+    def stacks(self) -> Path:
+        """The state files, in a folder for each project name."""
+        return self.folder / "state/.pulumi/stacks"
+
+    @property
     def project(self) -> Path:
         """Where the engine runs."""
         return self.folder / "project"
@@ -106,7 +111,7 @@ class Workspace:
 
     def _create_stack(self, project: str, name: str) -> None:
         """Writes what `pulumi stack init` would, without the wait for another run of the engine."""
-        state = self.folder / "state/.pulumi/stacks" / project / f"{name}.json"
+        state = self.stacks / project / f"{name}.json"
         if not state.exists():
             empty = {"version": 3, "checkpoint": {"stack": f"organization/{project}/{name}"}}
             write_whole(state, json.dumps(empty).encode())

@@ -1,10 +1,12 @@
 """Stands in for pulumi-aws."""
 
+import re
 import uuid
+from collections.abc import Sequence
 from typing import ClassVar
 
 from gpupools.sandbox.cloud import Item, Rejected, Tree
-from gpupools.sandbox.providers.bridged import Bridged, as_data_source
+from gpupools.sandbox.providers.bridged import Bridged, as_data_source, failed_read
 from gpupools.sandbox.providers.kind import Api, Package, found
 from gpupools.sandbox.providers.trees import get
 
@@ -15,6 +17,9 @@ NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
 ROLE = "aws:iam/role:Role"
 SUBNET = "aws:ec2/subnet:Subnet"
 TEMPLATE = "aws:ec2/launchTemplate:LaunchTemplate"
+GET_NODE_GROUP = "aws:eks/getNodeGroup:getNodeGroup"
+GET_NODE_GROUPS = "aws:eks/getNodeGroups:getNodeGroups"
+NEWEST_RELEASE = "20261201"  # the date of the simulated EKS's newest node image
 
 
 def region(inputs: Tree, settings: Tree) -> str:
@@ -118,6 +123,7 @@ class LaunchTemplate(Regional):
 
 
 class NodeGroup(Regional):
+    is_pool = True
     name = "nodeGroupName"
     legal_name = r"[0-9A-Za-z][\w-]{0,62}"
     count = "scalingConfig.desiredSize"
@@ -138,6 +144,23 @@ class NodeGroup(Regional):
 
     def id(self, item: Item, api: Api) -> str:
         return f"{item.inputs['clusterName']}:{item.name}"
+
+    def request(self, item: Item, state: Tree, news: Tree, ignored: Sequence[str]) -> Tree:
+        """The image release goes out only when it has changed."""
+        sent = super().request(item, state, news, ignored)
+        if "releaseVersion" in ignored or sent.get("releaseVersion") == state.get("releaseVersion"):
+            return {key: value for key, value in sent.items() if key != "releaseVersion"}
+        return sent
+
+    def update(self, item: Item, sent: Tree, api: Api) -> None:
+        """A new template version with no release named takes the newest image, and there is no way back."""
+        if running := re.fullmatch(r"(.+)-(\d{8})", item.inputs.get("releaseVersion", "")):
+            asked = re.fullmatch(r"(.+)-(\d{8})", sent.get("releaseVersion", ""))
+            if asked and asked[1] == running[1] and asked[2] < running[2]:
+                raise Rejected(f"{item.name} runs release {running[0]}, and cannot go back to {asked[0]}")
+            if get(sent, "launchTemplate.version") != get(item.inputs, "launchTemplate.version"):
+                sent = {"releaseVersion": f"{running[1]}-{max(running[2], NEWEST_RELEASE)}"} | sent
+        super().update(item, sent, api)
 
     def validate(self, item: Item, api: Api) -> None:
         if get(item.inputs, "scalingConfig.maxSize") < 1:
@@ -210,7 +233,9 @@ def get_node_groups(args: Tree, api: Api) -> Tree:
 
 def get_node_group(args: Tree, api: Api) -> Tree:
     id = f"{args['clusterName']}:{args['nodeGroupName']}"
-    item = found(api.cloud.find(NODE_GROUP, id, region(args, api.settings)), f"EKS node group {id}")
+    item = api.cloud.find(NODE_GROUP, id, region(args, api.settings))
+    if item is None:
+        raise failed_read(GET_NODE_GROUP, f"reading EKS Node Group ({id}): couldn't find resource")
     reply: Tree = as_data_source({"id": id, **NodeGroup().outputs(item)})
     return reply
 
@@ -247,10 +272,11 @@ PACKAGE = Package(
     invokes={
         "aws:ec2/getSubnet:getSubnet": get_subnet,
         "aws:eks/getCluster:getCluster": get_cluster,
-        "aws:eks/getNodeGroup:getNodeGroup": get_node_group,
-        "aws:eks/getNodeGroups:getNodeGroups": get_node_groups,
+        GET_NODE_GROUP: get_node_group,
+        GET_NODE_GROUPS: get_node_groups,
         "aws:index/getCallerIdentity:getCallerIdentity": get_caller_identity,
         "aws:index/getPartition:getPartition": get_partition,
         "aws:index/getRegion:getRegion": get_region,
     },
+    pool_look_ups=(GET_NODE_GROUP, GET_NODE_GROUPS),
 )

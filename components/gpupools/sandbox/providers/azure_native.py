@@ -2,13 +2,18 @@
 
 import base64
 import json
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from gpupools.sandbox.cloud import Item, Rejected, Tree, agree
-from gpupools.sandbox.providers.kind import Api, Kind, Package, found
+from gpupools.sandbox.providers.kind import Api, Kind, Package
+from gpupools.sandbox.providers.trees import Change
 
 AGENT_POOL = "azure-native:containerservice:AgentPool"
 CLUSTER = "azure-native:containerservice:ManagedCluster"
+GET_AGENT_POOL = "azure-native:containerservice:getAgentPool"
+GET_CLUSTER = "azure-native:containerservice:getManagedCluster"
+VERSION = "orchestratorVersion"
+FIRST_VERSION = "1.34.2"  # of a pool that asks for none
 
 
 def group_id(inputs: Tree, settings: Tree) -> str:
@@ -21,10 +26,27 @@ def cluster_id(inputs: Tree, settings: Tree) -> str:
     return f"{within}/managedClusters/{inputs['resourceName']}"
 
 
+def not_found(id: str, code: str, message: str) -> Rejected:
+    return Rejected(f'request failed {id}: Status=404 Code="{code}" Message="{message}"')
+
+
 class ArmResource(Kind):
     """An update sends every input, the node count included."""
 
     replaces: tuple[str, ...] = ("resourceGroupName", "location")
+    read_only: tuple[str, ...] = ("name", "provisioningState")
+    failed: ClassVar[Tree] = {"provisioningState": "Failed"}
+
+    def changes(self, old_inputs: Tree, state: Tree, news: Tree) -> list[Change]:
+        return [change for change in super().changes(old_inputs, state, news) if not _respelled(change)]
+
+    def refreshed(self, item: Item, inputs: Tree, state: Tree) -> Tree:
+        """Every output that has changed is copied into the inputs, even if the program never sent it."""
+        before, now = (
+            {key: value for key, value in side.items() if key not in ("id", *self.read_only)}
+            for side in (state, self.outputs(item))
+        )
+        return dict(_with_changes(inputs, before, now))
 
     def id(self, item: Item, api: Api) -> str:
         _, service, noun = item.type.split(":")
@@ -33,6 +55,19 @@ class ArmResource(Kind):
 
     def computed(self, item: Item, api: Api) -> Tree:
         return {"name": item.name, "provisioningState": "Succeeded"}
+
+
+def _respelled(change: Change) -> bool:
+    old, new = (str(side).lower().replace(" ", "") for side in (change.old, change.new))
+    return change.path in ("resourceGroupName", "location") and old == new
+
+
+def _with_changes(inputs: Any, before: Any, now: Any) -> Any:
+    if not all(isinstance(side, dict) for side in (inputs, before, now)):
+        return now
+    kept = {key: value for key, value in inputs.items() if key in now or key not in before}
+    changed = [key for key in now if now[key] != before.get(key)]
+    return kept | {key: _with_changes(inputs.get(key), before.get(key), now[key]) for key in changed}
 
 
 def generic(type: str) -> Kind:
@@ -52,6 +87,7 @@ class ManagedCluster(ArmResource):
 
 
 class AgentPool(ArmResource):
+    is_pool = True
     name = "agentPoolName"
     legal_name = r"[a-z][a-z0-9]{0,11}"
     count = "count"
@@ -88,6 +124,21 @@ class AgentPool(ArmResource):
     def first_nodes(self, inputs: Tree) -> int:
         return int(inputs.get("count", 1))
 
+    # The cloud keeps the Kubernetes version among what it computed, where an upgrade can move it.
+
+    def computed(self, item: Item, api: Api) -> Tree:
+        version = item.inputs.get(VERSION) or item.computed.get(VERSION) or FIRST_VERSION
+        return super().computed(item, api) | {VERSION: version}
+
+    def update(self, item: Item, sent: Tree, api: Api) -> None:
+        if VERSION in sent or VERSION in item.inputs:
+            item.inputs = self.live_inputs(item)
+        super().update(item, sent, api)
+
+    def live_inputs(self, item: Item) -> Tree:
+        version = {VERSION: item.computed[VERSION]} if VERSION in item.computed else {}
+        return super().live_inputs(item) | version
+
     def validate(self, item: Item, api: Api) -> None:
         inputs = item.inputs
         if inputs.get("enableAutoScaling") and not {"count", "minCount", "maxCount"} <= inputs.keys():
@@ -104,8 +155,10 @@ class AgentPool(ArmResource):
 
 def get_agent_pool(args: Tree, api: Api) -> Tree:
     id = f"{cluster_id(args, api.settings)}/agentPools/{args['agentPoolName']}"
-    item = found(api.cloud.find(AGENT_POOL, id), f"Agent pool {args['agentPoolName']}")
-    return {"id": item.id, **AgentPool().outputs(item)}
+    item = api.cloud.find(AGENT_POOL, id)
+    if item is None:
+        raise not_found(id, "NotFound", f"Could not find the agentpool: {args['agentPoolName']}.")
+    return AgentPool().state(item)
 
 
 def get_managed_cluster(args: Tree, api: Api) -> Tree:
@@ -146,9 +199,10 @@ PACKAGE = Package(
     invokes={
         "azure-native:authorization:getClientConfig": get_client_config,
         "azure-native:authorization:getClientToken": lambda args, api: {"token": "sandbox-access-token"},
-        "azure-native:containerservice:getAgentPool": get_agent_pool,
-        "azure-native:containerservice:getManagedCluster": get_managed_cluster,
+        GET_AGENT_POOL: get_agent_pool,
+        GET_CLUSTER: get_managed_cluster,
         "azure-native:containerservice:listManagedClusterAdminCredentials": list_credentials,
         "azure-native:containerservice:listManagedClusterUserCredentials": list_credentials,
     },
+    pool_look_ups=(GET_AGENT_POOL, GET_CLUSTER),
 )

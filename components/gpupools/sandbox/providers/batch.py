@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gpupools.sandbox.cloud import Item, Rejected, Tree
 from gpupools.sandbox.providers import aws, azure_native
+from gpupools.sandbox.providers.bridged import failed_read
 from gpupools.sandbox.providers.kind import Api, found
 from gpupools.sandbox.providers.trees import get
 
@@ -16,6 +17,9 @@ SECURITY_GROUP = "aws:ec2/securityGroup:SecurityGroup"
 EGRESS_RULE = "aws:vpc/securityGroupEgressRule:SecurityGroupEgressRule"
 ACCOUNT = "azure-native:batch:BatchAccount"
 POOL = "azure-native:batch:Pool"
+GET_ENVIRONMENT = "aws:batch/getComputeEnvironment:getComputeEnvironment"
+GET_INSTANCES = "aws:ec2/getInstances:getInstances"
+GET_POOL = "azure-native:batch:getPool"
 AWS_NAME = r"[0-9A-Za-z][\w-]{0,127}"
 
 
@@ -26,6 +30,7 @@ def _resources(keys: str) -> tuple[str, ...]:
 class Environment(aws.Regional):
     """One with Batch's own service role and an allocation strategy that allows updates."""
 
+    is_pool = True
     legal_name = AWS_NAME
     required = ("type", *_resources("type maxVcpus subnets instanceRole instanceTypes securityGroupIds"))
     replaces = ("region", "type", *_resources("placementGroup spotIamFleetRole"))
@@ -62,6 +67,13 @@ class Definition(aws.Regional):
     legal_name = AWS_NAME
     required = ("type",)
 
+    def id(self, item: Item, api: Api) -> str:
+        """Registering a name again makes its next revision."""
+        made = [
+            e for e in api.cloud.events if (e.action, e.type, e.name) == ("create", DEFINITION, item.name)
+        ]
+        return f"{item.name}:{len(made) + 1}"
+
 
 class Profile(aws.Global):
     replaces = ("namePrefix", "path")
@@ -90,10 +102,12 @@ class Account(azure_native.ArmResource):
 
 
 class Pool(azure_native.ArmResource):
+    is_pool = True
     name = "poolName"
     legal_name = r"[\w-]{1,64}"
     required = ("resourceGroupName", "accountName")
     replaces = required
+    read_only = (*azure_native.ArmResource.read_only, "currentDedicatedNodes", "currentLowPriorityNodes")
     # Azure would take some of these on a pool with no nodes. The stand-in never does.
     immutable = tuple(
         """vmSize deploymentConfiguration networkConfiguration mountConfiguration userAccounts displayName
@@ -123,8 +137,10 @@ def _pool_id(inputs: Tree, api: Api) -> str:
 def get_compute_environment(args: Tree, api: Api) -> Tree:
     item = api.cloud.find(ENVIRONMENT, args["name"], aws.region(args, api.settings))
     if item is None:
-        raise Rejected(f"reading Batch Compute Environment ({args['name']}): empty result")
-    return {"id": item.id, "name": item.name, "arn": item.computed["arn"], "status": "VALID"}
+        raise failed_read(
+            GET_ENVIRONMENT, f"reading Batch Compute Environment ({args['name']}): empty result"
+        )
+    return {"id": item.computed["arn"], "name": item.name, "arn": item.computed["arn"], "status": "VALID"}
 
 
 def get_instances(args: Tree, api: Api) -> Tree:
@@ -141,8 +157,12 @@ def get_instances(args: Tree, api: Api) -> Tree:
 
 
 def get_pool(args: Tree, api: Api) -> Tree:
-    item = found(api.cloud.find(POOL, _pool_id(args, api)), f"Pool {args['poolName']}")
-    return {"id": item.id, **Pool().outputs(item)}
+    item = api.cloud.find(POOL, _pool_id(args, api))
+    if item is None:
+        raise azure_native.not_found(
+            _pool_id(args, api), "PoolNotFound", "The specified pool does not exist."
+        )
+    return Pool().state(item)
 
 
 AWS = replace(
@@ -158,12 +178,14 @@ AWS = replace(
     },
     invokes={
         **aws.PACKAGE.invokes,
-        "aws:batch/getComputeEnvironment:getComputeEnvironment": get_compute_environment,
-        "aws:ec2/getInstances:getInstances": get_instances,
+        GET_ENVIRONMENT: get_compute_environment,
+        GET_INSTANCES: get_instances,
     },
+    pool_look_ups=(*aws.PACKAGE.pool_look_ups, GET_ENVIRONMENT, GET_INSTANCES),
 )
 AZURE_NATIVE = replace(
     azure_native.PACKAGE,
     kinds={**azure_native.PACKAGE.kinds, ACCOUNT: Account(), POOL: Pool()},
-    invokes={**azure_native.PACKAGE.invokes, "azure-native:batch:getPool": get_pool},
+    invokes={**azure_native.PACKAGE.invokes, GET_POOL: get_pool},
+    pool_look_ups=(*azure_native.PACKAGE.pool_look_ups, GET_POOL),
 )

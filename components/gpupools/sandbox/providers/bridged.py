@@ -3,20 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gpupools.sandbox.cloud import Item, Tree
+from gpupools.sandbox.cloud import Item, Rejected, Tree
 from gpupools.sandbox.providers import trees
-from gpupools.sandbox.providers.kind import Kind
+from gpupools.sandbox.providers.kind import CHOSEN, Kind
 from gpupools.sandbox.providers.trees import Change, get
 
 _MAPS = {"labels", "metadata", "resourceLabels", "resourceManagerTags", "sysctls", "tags", "tagsAll"}
 
 
 class Bridged(Kind):
-    """Compares the program with the outputs last read, not with the inputs last sent."""
+    """Compares the program with the outputs last read, not with the inputs last sent.
+
+    It matches ignored paths literally, so `*` hides nothing that only the outputs hold.
+    """
+
+    def refreshed(self, item: Item, inputs: Tree, state: Tree) -> Tree:
+        chosen = {CHOSEN: inputs[CHOSEN]} if CHOSEN in inputs else {}
+        return dict(_narrowed(self.outputs(item), inputs)) | chosen
 
     def changes(self, old_inputs: Tree, state: Tree, news: Tree) -> list[Change]:
-        if self.count and get(old_inputs, self.count) is not None:
-            old_inputs = trees.put(old_inputs, self.count, get(state, self.count))
+        old_inputs = {key: state.get(key, value) for key, value in old_inputs.items()}
         olds, state, news = (trees.in_order(side, self.unordered) for side in (old_inputs, state, news))
         kept = [path for path in self.kept if get(news, path) is None]
         return [
@@ -35,6 +41,20 @@ class Bridged(Kind):
             news = trees.put(news, self.count, get(state, self.count))
         block = self.count.partition(".")[0]
         return trees.put(news, self.count, item.nodes) if news[block] == state.get(block) else news
+
+
+def _narrowed(now: Any, before: Any) -> Any:
+    """Today's values, for no more keys and list items than there were before."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        return {key: _narrowed(now[key], value) for key, value in before.items() if key in now}
+    if isinstance(now, list) and isinstance(before, list):
+        return [_narrowed(*pair) for pair in zip(now, before, strict=False)]
+    return now
+
+
+def failed_read(token: str, text: str) -> Rejected:
+    """A data source's error as the bridge passes it on."""
+    return Rejected(f"invoking {token}: 1 error occurred:\n\t* {text}\n\n")
 
 
 def as_data_source(value: Any) -> Any:

@@ -10,6 +10,9 @@ from gpupools.sandbox.providers.trees import get, put
 
 CLUSTER = "gcp:container/cluster:Cluster"
 NODE_POOL = "gcp:container/nodePool:NodePool"
+GET_CLUSTER = "gcp:container/getCluster:getCluster"
+# Machines that always come with local SSDs, and how many for each GPU. The first match counts.
+SSDS_PER_GPU = {"a2-ultragpu-": 1, "a4x-": 1, "a3-ultragpu-": 4, "a3-": 2, "a4-": 4}
 
 
 def project(inputs: Tree, settings: Tree) -> str:
@@ -46,6 +49,7 @@ class Cluster(InProject):
 
 
 class NodePool(InProject):
+    is_pool = True
     legal_name = r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?"
     count = "nodeCount"
     required = ("cluster",)
@@ -113,13 +117,25 @@ class NodePool(InProject):
         return news | {"nodeCount": _per_zone(item)} if "nodeCount" in news and unchanged else news
 
     def live_inputs(self, item: Item) -> Tree:
-        return put(item.inputs, "nodeCount", _per_zone(item)) if "nodeCount" in item.inputs else item.inputs
+        inputs = _with_bundled_ssds(item.inputs)
+        return put(inputs, "nodeCount", _per_zone(item)) if "nodeCount" in inputs else inputs
 
     def outputs(self, item: Item) -> Tree:
         return super().outputs(item) | {"nodeCount": _per_zone(item)}
 
     def computed(self, item: Item, api: Api) -> Tree:
         return {"project": item.id.split("/")[1], "location": item.id.split("/")[3]}
+
+
+def _with_bundled_ssds(inputs: Tree) -> Tree:
+    """GKE fills this block in. The provider does not expect that, and replaces a pool that leaves it out."""
+    config = inputs.get("nodeConfig", {})
+    machine = config.get("machineType", "")
+    each = next((count for prefix, count in SSDS_PER_GPU.items() if machine.startswith(prefix)), 0)
+    gpus = re.search(r"-(\d+)g\b", machine)
+    if not each or not gpus or config.keys() & {"ephemeralStorageLocalSsdConfig", "localNvmeSsdBlockConfig"}:
+        return inputs
+    return put(inputs, "nodeConfig.ephemeralStorageLocalSsdConfig.localSsdCount", each * int(gpus[1]))
 
 
 def _zones(inputs: Tree) -> int:
@@ -158,7 +174,8 @@ PACKAGE = Package(
     generic=lambda type: InProject(),
     kinds={CLUSTER: Cluster(), NODE_POOL: NodePool()},
     invokes={
-        "gcp:container/getCluster:getCluster": get_cluster,
+        GET_CLUSTER: get_cluster,
         "gcp:organizations/getClientConfig:getClientConfig": get_client_config,
     },
+    pool_look_ups=(GET_CLUSTER,),
 )

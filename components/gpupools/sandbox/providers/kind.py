@@ -36,7 +36,10 @@ class Kind:
     unordered: Sequence[str] = ()  # lists that are sets
     recomputed: Sequence[str] = ()  # outputs that an update changes, and so unknown in its preview
     upserts = False  # creating one that exists is no error
+    has_id = True  # its outputs repeat its id
+    failed: ClassVar[Tree] = {}  # the outputs that tell of a failed create or update
     # Pools only.
+    is_pool = False
     count: str | None = None  # the input that sets how many nodes run
     bounds: tuple[str, str] | None = None  # the inputs between which the cloud wants the count
 
@@ -55,6 +58,10 @@ class Kind:
     def twin(self, item: Item, api: Api) -> Item | None:
         """What stands in the way of creating `item`."""
         return api.cloud.find(item.type, item.id, item.scope)
+
+    def takes_over(self, api: Api) -> bool:
+        """Whether a create overwrites its twin."""
+        return self.upserts
 
     def validate(self, item: Item, api: Api) -> None:
         """Raises Rejected for what the cloud would not create or update."""
@@ -91,6 +98,14 @@ class Kind:
         """What an update sends."""
         return news
 
+    def refreshed(self, item: Item, inputs: Tree, state: Tree) -> Tree:
+        """What a refresh makes of the inputs. `state` holds the outputs from before it."""
+        return {key: value for key, value in self.live_inputs(item).items() if key in inputs}
+
+    def state(self, item: Item) -> Tree:
+        """The outputs of the resource, which are more than a look-up gives."""
+        return self.outputs(item) | ({"id": item.id} if self.has_id else {})
+
     # What the cloud does.
 
     def create(self, item: Item, api: Api) -> Item:
@@ -100,7 +115,7 @@ class Kind:
         item.scope = self.scope(item.inputs, api.settings)
         item.id = item.id or self.id(item, api)
         if twin := self.twin(item, api):
-            if not self.upserts:
+            if not self.takes_over(api):
                 raise Rejected(f"{item.type} {item.name or item.id} already exists")
             api.cloud.items.remove(twin)
         item.nodes = self.first_nodes(item.inputs)
@@ -156,6 +171,7 @@ class Package:
     generic: Callable[[str], Kind]  # for a type that `kinds` lacks
     kinds: Mapping[str, Kind]
     invokes: Mapping[str, Callable[[Tree, Api], Tree]] = field(default_factory=dict)
+    pool_look_ups: Sequence[str] = ()  # the invokes that read pools
     replaced_by: Callable[[Tree, Tree], list[str]] = _never  # the changed settings that replace a provider
 
     def kind(self, type: str) -> Kind:

@@ -34,6 +34,10 @@ class Object(Kind):
     legal_name = r"[^/%]{1,253}"
     namespace = "metadata.namespace"
     replaces: tuple[str, ...] = (namespace,)
+    has_id = False
+
+    def takes_over(self, api: Api) -> bool:
+        return api.settings.get("upsertExistingObjects") in (True, "true")
 
     def scope(self, inputs: Tree, settings: Tree) -> str:
         return server(settings)
@@ -72,6 +76,9 @@ class Release(Object):
     namespace = "namespace"
     required = ("chart",)
     replaces = (namespace,)
+
+    def takes_over(self, api: Api) -> bool:
+        return False
 
     def deletes_first(self, old_inputs: Tree, news: Tree) -> bool:
         return True

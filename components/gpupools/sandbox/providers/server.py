@@ -5,36 +5,48 @@ Each provider of a program has a connection of its own, which is how their setti
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import grpc
+from google.protobuf.any_pb2 import Any as Detail
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
-from pulumi.runtime.proto import plugin_pb2, provider_pb2
+from pulumi.runtime.proto import plugin_pb2, provider_pb2, status_pb2
 from pulumi.runtime.proto.provider_pb2 import DiffResponse, PropertyDiff
 
 from gpupools.sandbox import SandboxError
 from gpupools.sandbox.cloud import Item, Rejected, Tree, opened
+from gpupools.sandbox.faults import Fault
+from gpupools.sandbox.interruption import Interruption
 from gpupools.sandbox.providers import kind_of, package_of, trees
 from gpupools.sandbox.providers.kind import Api, found
 from gpupools.sandbox.providers.trees import Change
 
 # The engine warns about a plugin that is older than the program's SDK.
 VERSION = "999.0.0"
+_ACTIONS = {"Create": "create", "Update": "update", "Delete": "delete", "Read": "read", "Invoke": "read"}
+
+
+class Unhealthy(Rejected):
+    """The resource exists, but its create or update did not end well."""
+
+    def __init__(self, detail: provider_pb2.ErrorResourceInitFailed) -> None:
+        super().__init__(*detail.reasons)
+        self.detail = detail
 
 
 @contextmanager
-def serving(cloud: Path) -> Iterator[int]:
+def serving(cloud: Path, faults: Sequence[Fault], interruption: Interruption) -> Iterator[int]:
     """Gives the port, on loopback."""
     stand_in = StandIn(cloud)
     service = provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"]
     handlers = {
-        method.name: _handler(getattr(stand_in, method.name), method.input_type.name)
+        method.name: _handler(_faulty(stand_in, method.name, faults, interruption), method.input_type.name)
         for method in service.methods
         if hasattr(stand_in, method.name)
     }
@@ -42,6 +54,7 @@ def serving(cloud: Path) -> Iterator[int]:
         server = grpc.server(
             worker,
             [grpc.method_handlers_generic_handler(service.full_name, handlers)],
+            [_CancelWatch(interruption)],
             options=[("grpc.max_receive_message_length", -1), ("grpc.so_reuseport", 0)],
         )
         port = server.add_insecure_port("127.0.0.1:0")
@@ -52,10 +65,69 @@ def serving(cloud: Path) -> Iterator[int]:
             server.stop(None).wait()
 
 
+class _CancelWatch(grpc.ServerInterceptor):
+    """Sees the engine's Cancel even while the one worker is busy."""
+
+    def __init__(self, interruption: Interruption) -> None:
+        self._interruption = interruption
+
+    def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
+        if handler_call_details.method.endswith("/Cancel"):
+            self._interruption.cancelling.set()
+        return continuation(handler_call_details)
+
+
+def _faulty(
+    stand_in: "StandIn", name: str, faults: Sequence[Fault], interruption: Interruption
+) -> Callable[[Any, str], Any]:
+    """One of the stand-in's methods, going wrong where a fault says so."""
+    method: Callable[[Any, str], Any] = getattr(stand_in, name)
+    if not faults or name not in _ACTIONS:
+        return method
+    action = _ACTIONS[name]
+
+    def call(request: Any, peer: str) -> Any:
+        if getattr(request, "preview", False):
+            return method(request, peer)
+        if interruption.killed:
+            raise Rejected("the run was cut off before this call")
+        urn = getattr(request, "urn", "")
+        type = _type(request) if urn else request.tok
+        on_pool = kind_of(type).is_pool if urn else type in package_of(type).pool_look_ups
+        logical = urn.split("::", 3)[-1]
+        fault = next((each for each in faults if each.hits(action, type, logical, on_pool)), None)
+        try:
+            if fault is None:
+                return method(request, peer)
+            if fault.how == "refuse":
+                raise Rejected(fault.message)
+            if fault.how == "ctrl-c":
+                interruption.ctrl_c()
+                return method(request, peer)
+            reply = None if action == "read" else method(request, peer)
+            if fault.how == "interrupt":
+                interruption.kill(urn)
+            elif action in ("create", "update"):
+                raise stand_in.spoil(request, reply, peer, fault.message)
+            raise Rejected(fault.message)
+        finally:
+            interruption.answering(action, urn)
+
+    return call
+
+
 def _handler(method: Callable[[Any, str], Any], request_type: str) -> Any:
     def handle(request: Any, context: grpc.ServicerContext) -> Any:
         try:
             return method(request, context.peer())
+        except Unhealthy as error:
+            detail = Detail()
+            detail.Pack(error.detail)
+            status = status_pb2.Status(
+                code=grpc.StatusCode.UNKNOWN.value[0], message=str(error), details=[detail]
+            )
+            context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
+            context.abort(grpc.StatusCode.UNKNOWN, str(error))
         except (Rejected, SandboxError) as error:
             context.abort(grpc.StatusCode.UNKNOWN, str(error))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -76,6 +148,22 @@ class StandIn:
     def _api(self, peer: str) -> Iterator[Api]:
         with opened(self._cloud) as cloud:
             yield Api(cloud, self._settings[peer])
+
+    def spoil(self, request: Any, reply: Any, peer: str, reason: str) -> Unhealthy:
+        """Turns a create or an update that has just happened into one that failed."""
+        kind, updated = kind_of(_type(request)), hasattr(request, "news")
+        id = request.id if updated else reply.id
+        with self._api(peer) as api:
+            item = found(kind.find(_type(request), id, _tree(reply.properties), api), id)
+            item.computed |= kind.failed
+        return Unhealthy(
+            provider_pb2.ErrorResourceInitFailed(
+                id=id,
+                properties=_struct(kind.state(item)),
+                inputs=request.news if updated else request.properties,
+                reasons=[reason],
+            )
+        )
 
     def GetPluginInfo(self, request: Any, peer: str) -> Any:
         return plugin_pb2.PluginInfo(version=VERSION)
@@ -136,7 +224,7 @@ class StandIn:
         kind = kind_of(_type(request))
         with self._api(peer) as api:
             item = kind.create(Item(_type(request), _tree(request.properties)), api)
-        return provider_pb2.CreateResponse(id=item.id, properties=_struct(kind.outputs(item)))
+        return provider_pb2.CreateResponse(id=item.id, properties=_struct(kind.state(item)))
 
     def Read(self, request: Any, peer: str) -> Any:
         kind = kind_of(_type(request))
@@ -144,11 +232,10 @@ class StandIn:
             item = _existing(request, api)
         if item is None:
             return provider_pb2.ReadResponse()
-        inputs, known = kind.live_inputs(item), _tree(request.inputs)
+        known = _tree(request.inputs)
+        inputs = kind.refreshed(item, known, _tree(request.properties)) if known else kind.live_inputs(item)
         return provider_pb2.ReadResponse(
-            id=item.id,
-            properties=_struct(kind.outputs(item)),
-            inputs=_struct({key: value for key, value in inputs.items() if key in known or not known}),
+            id=item.id, properties=_struct(kind.state(item)), inputs=_struct(inputs)
         )
 
     def Update(self, request: Any, peer: str) -> Any:
@@ -159,7 +246,7 @@ class StandIn:
         with self._api(peer) as api:
             item = found(_existing(request, api), request.id)
             kind.update(item, kind.request(item, state, news, request.ignoreChanges), api)
-        return provider_pb2.UpdateResponse(properties=_struct(kind.outputs(item)))
+        return provider_pb2.UpdateResponse(properties=_struct(kind.state(item)))
 
     def Delete(self, request: Any, peer: str) -> Any:
         with self._api(peer) as api:
