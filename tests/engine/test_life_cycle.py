@@ -45,7 +45,7 @@ def test_a_pool_lives_through_scaling_an_edit_an_error_and_a_replacement(cloud, 
     project.configure(values(cloud, t4={**declared, "spot": True}))
     replaced = project.up()
     (successor,) = project.cloud.pools().values()
-    assert replaced.op("geo-t4-pool") == "replace"
+    assert (replaced.op("geo-t4-pool"), replaced.op(f"geo-t4/{successor.name}-pool")) == ("delete", "create")
     assert (successor.name != name, successor.nodes) == (True, 0)
     order = [(event.action, event.name) for event in replaced.happened]
     assert order.index(("create", successor.name)) < order.index(("delete", name))

@@ -38,7 +38,8 @@ def with_count(compared: Comparison, step: Step) -> Step:
         return step
     count = min(max(live.nodes, pool.min_nodes), pool.max_nodes)
     if count < live.nodes:
-        message = f"The pool runs {live.nodes} nodes, and `maxNodes` stops {live.nodes - count} of them with their pods."
+        lost = live.nodes - count
+        message = f"The pool runs {live.nodes} nodes, and `maxNodes` stops {lost} of them with their pods."
         case.report.warning("nodes-stopped", "maxNodes", message, "Lower it when the pool is idle.")
     rolls = compared.template_changed and not compared.runs_our_template
     if (

@@ -218,9 +218,7 @@ def _check_marked_for_deletion(case: Case) -> None:
         if "replacement-unfinished" not in case.report.ignore:
             raise Refusal("replacement-unfinished", None, message, fix)
     elif marked:
-        message = (
-            f"This run deletes {marked[0]}, which a replacement that stopped halfway marked for deletion."
-        )
+        message = f"This run deletes {marked[0]}, which an unfinished replacement marked for deletion."
         case.report.warning("replacement-unfinished", None, message, f"To keep it, follow {GOING_BACK}.")
 
 
