@@ -213,7 +213,7 @@ def _check_marked_for_deletion(case: Case) -> None:
         )
         fix = (
             f"To keep it, follow {GOING_BACK}. To go on, deploy the replacement as it was declared. If "
-            '`pulumi stack export` has no `"delete": true`, add `ignore: [replacement-unfinished]` for one run.'
+            '`pulumi stack export` has no `"delete": true`, add `ignore: [replacement-unfinished]` once.'
         )
         if "replacement-unfinished" not in case.report.ignore:
             raise Refusal("replacement-unfinished", None, message, fix)
