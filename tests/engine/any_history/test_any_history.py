@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_random_history_on_each_service_keeps_the_rules():
-    """To look into a failure, save its steps and give them to `python -m tests.engine.any_history --replay`."""
+    """Save the steps of a failure, and give them to `python -m tests.engine.any_history --replay`."""
     with warm.serving() as env:
         ran = [histories.from_seed(seed, 7, env) for seed in range(5)]
     if broken := [history for history in ran if history.rule]:
