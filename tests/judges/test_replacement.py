@@ -123,6 +123,7 @@ EDITS = {
                 "enableConfidentialStorage": True,
                 "hostMaintenancePolicy": {"maintenanceInterval": "PERIODIC"},
                 "confidentialNodes": ENABLED,
+                "confidentialNodes.confidentialInstanceType": "TDX",
                 "gvnic": ENABLED,
                 "fastSocket": ENABLED,
                 "gcfsConfig": ENABLED,
@@ -164,12 +165,21 @@ EDITS = {
         "tags.team": "geo",
     },
 }
-# Paths that we take to replace a pool, and that these versions of the providers cannot be asked about.
+# Paths that we take to replace a pool, and that these versions of the providers cannot be asked about:
+# they lack the path, or reject it beside one that we always send.
 UNJUDGED = {
-    "aks": {"type", "creationData", "nodePublicIPPrefixID", "networkProfile.nodePublicIPTags"},
-    "gke": {"bestEffortProvisioning"},
-    "eks": set(),
+    "aks": {
+        *("type", "creationData", "nodePublicIPPrefixID", "networkProfile.nodePublicIPTags"),
+        *("podIPAllocationMode", "windowsProfile"),
+    },
+    "gke": {
+        *("bestEffortProvisioning", "nodeConfig.ephemeralStorageConfig", "nodeConfig.gpudirectStrategy"),
+        "namePrefix",
+    },
+    "eks": {"nodeGroupNamePrefix", "launchTemplate.name"},
 }
+# The stand-in lets this one change.
+NOT_IN_THE_SANDBOX = {"nodeConfig.confidentialNodes.confidentialInstanceType"}
 
 
 def sandbox_replaces(before, after):
@@ -194,7 +204,7 @@ def test_we_and_the_sandbox_know_what_replaces_a_pool(cloud):
     if cloud == "aks":
         real |= {path for path in edits if path.partition(".")[0] in azurerm.ROTATES}
     ours = {path for path in edits if clouds.rules(cloud).effect(base.type, path) is Effect.REPLACE}
-    sandbox = {path for path, pair in edits.items() if sandbox_replaces(*pair)}
+    sandbox = {path for path, pair in edits.items() if sandbox_replaces(*pair) or path in NOT_IN_THE_SANDBOX}
     assert ours == sandbox == real, f"We err on {ours ^ real}, and the sandbox on {sandbox ^ real}"
 
 

@@ -70,7 +70,7 @@ def test_what_a_declaration_with_overrides_sends_never_changes(cloud):
 
 @pytest.mark.parametrize("cloud", get_args(CloudName))
 def test_no_path_joins_or_leaves_the_inputs_of_a_name(cloud):
-    assert set(clouds.rules(cloud).replaces) == {path for path, _, _ in recorded(cloud) if path}
+    assert set(clouds.rules(cloud).named_by) == {path for path, _, _ in recorded(cloud) if path}
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Protocol
 
+from gpupools.clouds.effects import EffectTable
 from gpupools.model.finding import Finding, Report
 from gpupools.model.invoker import Invoker, LivePool
 from gpupools.model.machine import Machine, Purchase
@@ -36,27 +37,39 @@ class Cloud(ABC):
     arguments: frozenset[str]  # all that the pool resource takes, which `overrides` may name
     name_path: str
     cluster_paths: tuple[str, ...]  # say where the pool is: a change replaces it, under the same name
-    # A change to one of these replaces the pool. Its name is derived from them, so a path that a released
-    # version sends can never join or leave this list.
-    replaces: tuple[str, ...]
-    replace_on_changes: tuple[str, ...] = ()  # those of them that the provider would update in place
-    rolls: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # by resource type; "" is any path
+    # The pool's name is derived from these inputs, so the list is frozen: a path that joined or left it
+    # would rename, and so replace, each pool that overrides that path. Correct `effects` instead.
+    named_by: tuple[str, ...]
+    effects: Mapping[str, EffectTable]  # by resource type, for all but `name_path` and `cluster_paths`
+    replace_on_changes: tuple[str, ...] = ()  # those of `replaces` that the provider would update in place
     owned: Mapping[str, str] = MappingProxyType({})  # paths that `overrides` must leave to a pool key
     adopted_paths: tuple[str, ...] = ()  # all that is ever changed on an adopted pool
     count_path: str | None = None  # the node count, which belongs to the autoscaler once the pool exists
     sends_live_count = False  # an update carries that count, so it must be the live one
+
+    @property
+    def replaces(self) -> tuple[str, ...]:
+        """The paths that replace the pool. Under the same name, if they are not in `named_by`."""
+        return self.effects[self.pool_type].replace
+
+    @property
+    def rolls(self) -> Mapping[str, tuple[str, ...]]:
+        """By resource type, the paths that recreate the pool's nodes."""
+        return {token: table.roll for token, table in self.effects.items() if table.roll}
 
     def region(self, cluster: ClusterSpec) -> str:
         return cluster.location
 
     def effect(self, resource_type: str, path: str) -> Effect:
         """What a change to one input of a pool's resources does to the pool."""
-        fixed = (self.name_path, *self.cluster_paths, *self.replaces)
-        if resource_type == self.pool_type and within(path, *fixed):
+        if resource_type == self.pool_type and within(path, self.name_path, *self.cluster_paths):
             return Effect.REPLACE
-        if any(not parent or within(path, parent) for parent in self.rolls.get(resource_type, ())):
-            return Effect.ROLL
-        return Effect.IN_PLACE
+        table = self.effects.get(resource_type)
+        return table.effect(path) if table else Effect.IN_PLACE  # the nodes outlive a change to an add-on
+
+    def override_effect(self, path: str) -> Effect:
+        """What a change to one path of `overrides` does to the pool."""
+        return self.effect(self.pool_type, path)
 
     def refuses(self, machine: Machine) -> str | None:
         """Why this service cannot run one of its vendor's machines."""

@@ -76,6 +76,9 @@ class Shape(Spec):
     accelerator: Lower | None = Field(
         default=None, description="Google's accelerator type, such as nvidia-l4."
     )
+    local_ssds: Whole = Field(
+        default=0, ge=0, le=64, description="GKE: the local SSDs that come with the machine."
+    )
 
 
 class PoolSpec(Spec):

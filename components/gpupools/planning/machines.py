@@ -131,6 +131,7 @@ def _described(cloud: Cloud, name: str, shape: Shape) -> Machine:
         shape.arch,
         shape.quota,
         shape.accelerator,
+        local_ssds=shape.local_ssds,
     )
 
 

@@ -1,4 +1,4 @@
-"""A pool's name in its cloud: the same until the pool is replaced, and then another."""
+"""A pool's name in its cloud, derived from the inputs that its cloud lists in `named_by`."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -19,15 +19,15 @@ def cloud_name(cloud: Cloud, pool: PoolPlan, inputs: Mapping[str, Any], report: 
             message = f"{cloud.title} does not accept {spec.cloud_name!r} as a pool's name."
             report.error("cloud-name-invalid", "cloudName", message, f"Use {cloud.names.description}.")
         return spec.cloud_name
-    fixed = {loose(path): canonical(value) for path, value in leaves(inputs) if _is_fixed(cloud, path)}
+    fixed = {loose(path): canonical(value) for path, value in leaves(inputs) if _feeds_name(cloud, path)}
     return cloud.names.make(
         pool.hub.name, pool.first_name, digest(pool.hub.name, pool.first_name, fixed, length=5)
     )
 
 
 @lru_cache(maxsize=4096)
-def _is_fixed(cloud: Cloud, path: str) -> bool:
-    return within(path, *cloud.replaces)
+def _feeds_name(cloud: Cloud, path: str) -> bool:
+    return within(path, *cloud.named_by)
 
 
 def canonical(value: Any) -> Any:

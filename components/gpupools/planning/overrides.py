@@ -5,6 +5,7 @@ from typing import Any
 
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.finding import Refusal, Report, did_you_mean
+from gpupools.model.resource import Effect
 from gpupools.model.tree import leaves, loose, merged, within
 
 
@@ -33,3 +34,16 @@ def overridden(
             message = f"Overriding {path} would leave the checks and the profiles describing another pool."
             report.error("override-conflict", f"overrides.{path}", message, f"Use `{key}`.")
     return merged(inputs, {arguments.get(loose(name), name): value for name, value in overrides.items()})
+
+
+def check_effects(cloud: Cloud, overrides: Mapping[str, Any], report: Report) -> None:
+    """Reports each override of which no table says whether a change to it stops the pool's nodes."""
+    for path, value in leaves(overrides):
+        refused = not within(path, *cloud.arguments) and "override-unknown" not in report.ignore
+        if value is not None and not refused and cloud.override_effect(path) is Effect.UNKNOWN:
+            message = f"It is not known whether a change to {path} rolls the nodes or replaces the pool."
+            fix = (
+                "Check its spelling, and try a change on an idle pool first. "
+                "Then add `ignore: [override-effect-unknown]`."
+            )
+            report.unknown("override-effect-unknown", f"overrides.{path}", message, fix)

@@ -14,7 +14,7 @@ from gpupools.model.tree import put
 from gpupools.planning.capacity import choose_purchase
 from gpupools.planning.machines import check_standing, choose_machine
 from gpupools.planning.naming import cloud_name
-from gpupools.planning.overrides import overridden
+from gpupools.planning.overrides import check_effects, overridden
 
 # What is wrong with these keys is wrong on any machine.
 INDEPENDENT_KEYS = {
@@ -61,6 +61,8 @@ def _plan(cloud: Cloud, hub: HubSpec, name: str, machine: Machine, report: Repor
     try:
         pool = cloud.design(pool, report)
         inputs = overridden(cloud, pool.resource.inputs, spec.overrides, report)
+        if pool.is_ours_to_make:  # an override never changes any other pool
+            check_effects(cloud, spec.overrides, report)
         named = cloud_name(cloud, pool, inputs, report)
         inputs = put(inputs, cloud.name_path, named)
         resources = tuple(

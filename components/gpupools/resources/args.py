@@ -17,6 +17,7 @@ class ShapeArgs(TypedDict, total=False):
     arch: str
     quota: str
     accelerator: str
+    local_ssds: int
 
 
 class OperatorSettingsArgs(TypedDict, total=False):

@@ -8,6 +8,7 @@ from typing import Any
 
 from gpupools.catalog.drivers import Driver
 from gpupools.clouds.aks.agent_pool import OS_SKUS, agent_pool
+from gpupools.clouds.aks.effects import AGENT_POOL_EFFECTS
 from gpupools.clouds.aks.overrides import check_overrides
 from gpupools.clouds.checks import Form, check_cluster_fields
 from gpupools.clouds.kubernetes.cloud import CLUSTER_KEYS, KubernetesCloud
@@ -65,7 +66,7 @@ class Aks(KubernetesCloud):
     )
     name_path = "agentPoolName"
     cluster_paths = ("resourceGroupName", "resourceName")
-    replaces = (
+    named_by = (
         *"""vmSize gpuInstanceProfile gpuProfile.driver scaleSetPriority scaleSetEvictionPolicy spotMaxPrice
         availabilityZones osDiskType osDiskSizeGB kubeletDiskType maxPods vnetSubnetID podSubnetID osType type
         capacityReservationGroupID proximityPlacementGroupID hostGroupID kubeletConfig linuxOSConfig
@@ -73,10 +74,8 @@ class Aks(KubernetesCloud):
         networkProfile.nodePublicIPTags""".split(),
         f"tags.{GENERATION_TAG}",
     )
-    replace_on_changes = replaces
-    rolls = MappingProxyType(
-        {AGENT_POOL: ("osSKU", "orchestratorVersion", "enableFIPS", "securityProfile", "localDNSProfile")}
-    )
+    effects = MappingProxyType({AGENT_POOL: AGENT_POOL_EFFECTS})
+    replace_on_changes = AGENT_POOL_EFFECTS.replace
     owned = MappingProxyType(
         {
             "vmSize": "machine",

@@ -8,6 +8,7 @@ from typing import Any
 
 from gpupools.catalog.drivers import Driver, check_cuda, check_driver
 from gpupools.clouds.aws_batch import job, shared
+from gpupools.clouds.aws_batch.effects import ENVIRONMENT_EFFECTS, REPLACE_ON_CHANGES, TEMPLATE_EFFECTS
 from gpupools.clouds.batch.pools import POOL_KEYS, check_machine
 from gpupools.clouds.checks import Form, check_cluster_fields, disk_size, disk_type
 from gpupools.clouds.cloud import Cloud
@@ -33,9 +34,6 @@ FORMS = {
 }
 DISK_SIZES = (30, 100, 16_384)  # the image's own size, the default and the most
 IMAGE_BRANCH = 580  # August 2026. Source: aws/amazon-ecs-ami, NVIDIA_DRIVER_VERSION.
-# Batch replaces the machines when one of these changes, and lets their jobs finish first.
-ROLLING = """type allocationStrategy instanceTypes subnets securityGroupIds instanceRole launchTemplate tags
-    bidPercentage ec2KeyPair""".split()
 
 
 def _below_resources(*keys: str) -> tuple[str, ...]:
@@ -61,18 +59,15 @@ class AwsBatch(Cloud):
     arguments = frozenset({"name", "region", "type", "state", "computeResources", "updatePolicy", "tags"})
     name_path = "name"
     cluster_paths = ()
-    replace_on_changes = (
-        f"tags.{GENERATION_TAG}",
-        f"tags.{CLUSTER_TAG}",
-        "computeResources.ec2Configurations",  # the provider would keep an image pin that was removed
-    )
-    replaces = (
+    named_by = (
         "region",
         "type",
-        *_below_resources("placementGroup", "spotIamFleetRole"),
-        *replace_on_changes,
+        *_below_resources("placementGroup", "spotIamFleetRole", "ec2Configurations"),
+        f"tags.{GENERATION_TAG}",
+        f"tags.{CLUSTER_TAG}",
     )
-    rolls = MappingProxyType({COMPUTE_ENVIRONMENT: _below_resources(*ROLLING), LAUNCH_TEMPLATE: ("",)})
+    effects = MappingProxyType({COMPUTE_ENVIRONMENT: ENVIRONMENT_EFFECTS, LAUNCH_TEMPLATE: TEMPLATE_EFFECTS})
+    replace_on_changes = REPLACE_ON_CHANGES
     owned = MappingProxyType(
         {
             **dict.fromkeys(("region", "type"), "gpupools:cluster"),

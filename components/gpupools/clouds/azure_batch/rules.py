@@ -7,6 +7,7 @@ from typing import Any
 from gpupools.clouds.aks.agent_pool import TAG_KEYS, TAG_VALUES
 from gpupools.clouds.aks.rules import CLUSTER_FORMS
 from gpupools.clouds.azure_batch.autoscale import scale_settings
+from gpupools.clouds.azure_batch.effects import DRIVER_TAG, POOL_EFFECTS
 from gpupools.clouds.azure_batch.software import (
     NODE_AGENT,
     PLAIN_IMAGE,
@@ -28,8 +29,6 @@ from gpupools.model.tree import at, given, put
 
 BATCH_POOL = "azure-native:batch:Pool"
 MACHINES = "deploymentConfiguration.virtualMachineConfiguration"
-# A start task can be edited in place, which would leave running nodes on the old driver.
-DRIVER_TAG = "gpupools-driver"
 OWN_IMAGE_KEYS = ("id", "sharedGalleryImageId", "communityGalleryImageId")
 ACCOUNT_NAME = Form(r"[a-z0-9]{3,24}", "the Batch account's name: 3 to 24 lower-case letters and digits")
 DISK_SIZES = (64, 128, 2048)  # the HPC image's own size, the default and the most
@@ -52,16 +51,21 @@ class AzureBatch(Cloud):
     pool_type = BATCH_POOL
     name_path = "poolName"
     cluster_paths = ("resourceGroupName", "accountName")
-    # Azure changes these only on a pool with no nodes, if at all, and the provider does not know.
-    _fixed = tuple(
-        """vmSize deploymentConfiguration networkConfiguration mountConfiguration userAccounts displayName
-        interNodeCommunication taskSchedulingPolicy taskSlotsPerNode targetNodeCommunicationMode resourceTags
-        upgradePolicy applicationLicenses""".split()
+    arguments = frozenset(
+        """poolName resourceGroupName accountName applicationLicenses applicationPackages certificates
+        deploymentConfiguration displayName identity interNodeCommunication metadata mountConfiguration
+        networkConfiguration resourceTags scaleSettings startTask tags targetNodeCommunicationMode
+        taskSchedulingPolicy taskSlotsPerNode upgradePolicy userAccounts vmSize""".split()
     )
-    _editable = ("applicationPackages", "certificates", "identity", "metadata", "scaleSettings", "startTask")
-    arguments = frozenset({name_path, *cluster_paths, *_fixed, *_editable, "tags"})
-    replaces = (*_fixed, f"tags.{GENERATION_TAG}", f"tags.{DRIVER_TAG}")
-    replace_on_changes = replaces
+    named_by = (
+        *"""vmSize deploymentConfiguration networkConfiguration mountConfiguration userAccounts displayName
+        interNodeCommunication taskSchedulingPolicy taskSlotsPerNode targetNodeCommunicationMode resourceTags
+        upgradePolicy applicationLicenses""".split(),
+        f"tags.{GENERATION_TAG}",
+        f"tags.{DRIVER_TAG}",
+    )
+    effects = MappingProxyType({BATCH_POOL: POOL_EFFECTS})
+    replace_on_changes = POOL_EFFECTS.replace  # the provider knows of none
     owned = MappingProxyType(
         {"vmSize": "machine", "scaleSettings": "maxNodes", "taskSlotsPerNode": "gpuCount"}
     )

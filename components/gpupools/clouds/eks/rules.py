@@ -8,6 +8,7 @@ from gpupools import catalog
 from gpupools.catalog.drivers import Driver
 from gpupools.clouds.checks import Form, check_cluster_fields
 from gpupools.clouds.eks import image, role
+from gpupools.clouds.eks.effects import NODE_GROUP_EFFECTS, TEMPLATE_EFFECTS
 from gpupools.clouds.eks.node_group import (
     ACCELERATOR_LABEL,
     CAPACITY_TYPES,
@@ -27,9 +28,9 @@ from gpupools.model.finding import Report
 from gpupools.model.machine import Machine, Purchase
 from gpupools.model.names import NameRule
 from gpupools.model.plan import GENERATION_TAG, HUB_TAG, PoolPlan
-from gpupools.model.resource import POOL, Resource
+from gpupools.model.resource import POOL, Effect, Resource
 from gpupools.model.spec import HubSpec
-from gpupools.model.tree import at, merged
+from gpupools.model.tree import at, merged, within
 
 CLUSTER_FORMS = {
     "name": Form(r"[0-9A-Za-z][-\w]{0,99}", "the cluster's name, not its ARN"),
@@ -66,13 +67,13 @@ class Eks(KubernetesCloud):
     )
     name_path = "nodeGroupName"
     cluster_paths = ("clusterName", "region")
-    replace_on_changes = (f"tags.{GENERATION_TAG}",)
-    replaces = (
+    named_by = (
         *"nodeRoleArn subnetIds amiType instanceTypes capacityType diskSize remoteAccess".split(),
         "launchTemplate.id",
-        *replace_on_changes,
+        f"tags.{GENERATION_TAG}",
     )
-    rolls = MappingProxyType({NODE_GROUP: ("releaseVersion", "version"), LAUNCH_TEMPLATE: ("",)})
+    effects = MappingProxyType({NODE_GROUP: NODE_GROUP_EFFECTS, LAUNCH_TEMPLATE: TEMPLATE_EFFECTS})
+    replace_on_changes = (f"tags.{GENERATION_TAG}",)
     owned = MappingProxyType(
         {
             "nodeGroupNamePrefix": "cloudName",
@@ -94,6 +95,11 @@ class Eks(KubernetesCloud):
 
     def check_cluster(self, hub: HubSpec, report: Report) -> None:
         check_cluster_fields(hub, CLUSTER_FORMS, report)
+
+    def override_effect(self, path: str) -> Effect:
+        if within(path, "launchTemplate") and not within(path, "launchTemplate.id", "launchTemplate.version"):
+            return self.effect(LAUNCH_TEMPLATE, path.partition(".")[2])
+        return super().override_effect(path)
 
     def objections(self, machine: Machine, setup: Setup) -> Iterator[Objection]:
         if setup.driver != "cloud":

@@ -15,7 +15,7 @@ from gpupools.model.machine import Purchase
 from gpupools.model.plan import GENERATION_TAG, Owner, PoolPlan
 from gpupools.model.spec import ClusterSpec
 from gpupools.model.taint import Taint
-from gpupools.model.tree import given
+from gpupools.model.tree import at, given
 
 IMAGES = {"cos": "COS_CONTAINERD", "ubuntu": "UBUNTU_CONTAINERD"}
 TAG_KEYS = Form(r"[a-z][a-z0-9_-]{0,62}", "up to 63 lower-case letters, digits, - and _, a letter first")
@@ -25,6 +25,7 @@ RESERVATION = Form(
     "the reservation's name, or projects/PROJECT/reservations/NAME for a shared one",
 )
 MOST_LABEL_CHARACTERS = 1024
+LOCAL_SSDS = "nodeConfig.ephemeralStorageLocalSsdConfig.localSsdCount"
 ARM_TAINT = Taint("kubernetes.io/arch", "arm64")  # GKE adds it by itself
 
 
@@ -142,6 +143,9 @@ def _check(pool: PoolPlan, report: Report) -> None:
     if not pool.machine.accelerator:
         fix = "Add `accelerator:` with Google's name for it, such as nvidia-l4."
         report.error("shape-incomplete", "shape", "GKE needs the GPU's accelerator type.", fix)
+    if spec.shape and spec.shape.local_ssds and at(spec.overrides, LOCAL_SSDS) is not None:
+        message = "`shape.localSsds` and this override both say how many local SSDs the machine has."
+        report.error("override-conflict", f"overrides.{LOCAL_SSDS}", message, "Keep `shape.localSsds` alone.")
     if (length := sum(len(key) + len(value) for key, value in pool.labels.items())) > MOST_LABEL_CHARACTERS:
         message = f"The pool's labels have {length} characters, and GKE takes {MOST_LABEL_CHARACTERS}."
         report.error("label-invalid", "labels", message, "Remove or shorten some.")

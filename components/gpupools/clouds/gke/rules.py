@@ -9,6 +9,7 @@ from gpupools import catalog
 from gpupools.catalog.drivers import Driver
 from gpupools.clouds.checks import Form, check_cluster_fields
 from gpupools.clouds.gke import driver
+from gpupools.clouds.gke.effects import GENERATION, GPUDIRECT, NODE_POOL_EFFECTS
 from gpupools.clouds.gke.node_pool import ARM_TAINT, IMAGES, node_pool, region_of, zones
 from gpupools.clouds.gke.versions import check_versions, is_a4x
 from gpupools.clouds.kubernetes.cloud import CLUSTER_KEYS, KubernetesCloud
@@ -20,14 +21,13 @@ from gpupools.clouds.kubernetes.sharing import mig_profile
 from gpupools.model.finding import Report
 from gpupools.model.machine import Machine, Purchase
 from gpupools.model.names import NameRule
-from gpupools.model.plan import GENERATION_TAG, HUB_TAG, Owner, PoolPlan
+from gpupools.model.plan import HUB_TAG, Owner, PoolPlan
 from gpupools.model.resource import POOL, Resource
 from gpupools.model.spec import ClusterSpec, HubSpec
 from gpupools.model.tree import at
 
 NODE_POOL = "gcp:container/nodePool:NodePool"
 NO_PLUGIN_LABEL = "gke-no-default-nvidia-gpu-device-plugin"
-GENERATION = f"nodeConfig.resourceLabels.{GENERATION_TAG}"
 STORAGE_SCOPES = ("cloud-platform", "devstorage.", "storage-", "gke-default")
 CLUSTER_FORMS = {
     "name": Form(r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?", "the cluster's name, not its path"),
@@ -88,7 +88,7 @@ class Gke(KubernetesCloud):
     )
     name_path = "name"
     cluster_paths = ("cluster", "location", "project")
-    replaces = (
+    named_by = (
         *"maxPodsPerNode placementPolicy queuedProvisioning bestEffortProvisioning".split(),
         *(
             f"networkConfig.{name}"
@@ -105,23 +105,8 @@ class Gke(KubernetesCloud):
         ),
         GENERATION,
     )
-    replace_on_changes = (GENERATION,)
-    # Source: docs.cloud.google.com/kubernetes-engine/docs/concepts/managing-clusters. Since resource labels
-    # are among these, a cost tag that a later version added would roll every pool.
-    rolls = MappingProxyType(
-        {
-            NODE_POOL: (
-                "version",
-                "networkConfig.networkPerformanceConfig",
-                *(
-                    f"nodeConfig.{name}"
-                    for name in """machineType imageType diskType diskSizeGb bootDisk gvnic fastSocket
-                    gcfsConfig workloadMetadataConfig kubeletConfig linuxNodeConfig containerdConfig
-                    confidentialNodes resourceLabels storagePools""".split()
-                ),
-            )
-        }
-    )
+    effects = MappingProxyType({NODE_POOL: NODE_POOL_EFFECTS})
+    replace_on_changes = (GENERATION, GPUDIRECT)
     owned = MappingProxyType(
         {
             "namePrefix": "cloudName",

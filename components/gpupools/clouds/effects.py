@@ -1,0 +1,46 @@
+"""A table of what a change to each argument of a cloud resource does to the pool."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gpupools.model.resource import Effect
+from gpupools.model.tree import loose
+
+
+@dataclass(frozen=True)
+class EffectTable:
+    """
+    Dotted wire paths. Each covers what lies below it, unless a longer one says otherwise.
+    No pool's name depends on a table, so any release may correct one.
+    """
+
+    replace: tuple[str, ...] = ()
+    roll: tuple[str, ...] = ()
+    # Values, lists and maps, but no block: a field that a block gains later must not pass for harmless.
+    in_place: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()  # looked into, and no source says
+
+    def effect(self, path: str) -> Effect:
+        """A block that is not listed has the effect that all of its fields share, if they share one."""
+        place = whole = loose(path).partition("[")[0]
+        while place:
+            if place in self._effects:
+                return self._effects[place]
+            place = place.rpartition(".")[0]
+        inside = {effect for listed, effect in self._effects.items() if listed.startswith(f"{whole}.")}
+        return inside.pop() if len(inside) == 1 else Effect.UNKNOWN
+
+    @cached_property
+    def _effects(self) -> dict[str, Effect]:
+        lists = {
+            Effect.REPLACE: self.replace,
+            Effect.ROLL: self.roll,
+            Effect.IN_PLACE: self.in_place,
+            Effect.UNKNOWN: self.unknown,
+        }
+        return {loose(path): effect for effect, listed in lists.items() for path in listed}
+
+
+def paths(names: str, below: str = "") -> tuple[str, ...]:
+    """The paths of space-separated names, at the top or in one block."""
+    return tuple(f"{below}.{name}" if below else name for name in names.split())
