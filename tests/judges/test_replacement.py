@@ -20,7 +20,13 @@ GPU = "nodeConfig.guestAccelerators.0"
 BASES = {
     "aks": {"machine": "Standard_NC24ads_A100_v4", "spot": True},
     # A pool that exists has a network block, and adding one would make its computed fields unknown.
-    "gke": {"machine": "a2-highgpu-1g", "overrides": {"networkConfig": {"enablePrivateNodes": False}}},
+    "gke": {
+        "machine": "a2-highgpu-1g",
+        "overrides": {
+            "networkConfig": {"enablePrivateNodes": False},
+            "nodeConfig": {"confidentialNodes": {"enabled": False}},
+        },
+    },
     "eks": {"machine": "g4dn.xlarge"},
 }
 EDITS = {
