@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.support.runs import KUBERNETES, NEW, SERVICES, T4, TAG_FAILS, Hub, harm, said
+from tests.support.runs import NEW, SERVICES, T4, TAG_FAILS, Hub, harm, said
 
 pytestmark = pytest.mark.slow
 FIXED = {"cloudName": "fixed"}
@@ -45,13 +45,24 @@ def test_going_on_keeps_the_new_pools_nodes_and_previews_the_deletion(service, t
     assert hub.nodes() == {new: 2}
 
 
-@pytest.mark.parametrize("service", [*KUBERNETES, "azure-batch"])
+@pytest.mark.parametrize("service", ["gke", "eks"])
 def test_a_release_lets_go_of_both_pools(service, tmp_path):
     hub, old, _ = half_replaced(tmp_path, service)
     everything = hub.cloud.all()
     assert "pool-left-running" in said(hub.deploy(t4=T4 | {"cloudName": old, "manage": False}))
     hub.destroy()
     assert hub.cloud.all() == everything
+
+
+@pytest.mark.parametrize("service", ["aks", "azure-batch"])
+def test_on_azure_it_is_refused_until_the_replacement_is_undone(service, tmp_path):
+    hub, old, _ = half_replaced(tmp_path, service)
+    release = T4 | {"cloudName": old, "manage": False}
+    assert "release-unsafe" in hub.refuses(t4=release)
+    hub.deploy(t4=T4)
+    hub.deploy(t4=release)
+    hub.destroy()
+    assert hub.nodes() == {old: 3}
 
 
 def test_adopting_the_old_pool_is_refused_with_a_way_that_works(tmp_path):
@@ -160,3 +171,29 @@ def test_protect_holds_for_one_more_edit_and_over_what_follows_the_pool(tmp_path
     hub.deploy(t4=NEW | {"protect": True}, fail=["create:half"])
     hub.deploy(t4=T4)
     assert hub.nodes() == {old: 3}
+
+
+def test_an_old_pool_that_is_taken_out_of_the_state_is_left_alone(tmp_path):
+    hub, old, _ = half_replaced(tmp_path, "gke")
+    (urn,) = (each["urn"] for each in hub.state() if each["urn"].endswith("::geo-t4-pool"))
+    hub.pulumi("state", "delete", urn, "--yes", "--stack", "dev")
+    assert (harm(hub.up()), hub.is_settled(), hub.nodes()[old]) == ([], True, 3)
+
+
+def test_without_the_stacks_state_the_memory_serves_and_the_run_says_so(tmp_path):
+    hub = Hub(tmp_path, "eks")
+    old = hub.start()
+    hub.program("""
+        from unittest import mock
+        import gpupools
+        from gpupools.model.invoker import InvokeFailed
+
+        with mock.patch("gpupools.resources.engine.stack_state", side_effect=InvokeFailed("no such function")):
+            gpupools.run_stack()
+    """)
+    result = hub.deploy(t4=T4 | {"maxNodes": 5})
+    assert ("state-unread" in said(result), harm(result), hub.nodes()) == (True, [], {old: 3})
+    hub.deploy(t4=NEW, fail=["create:half"])
+    hub.deploy(t4=T4)
+    assert hub.nodes() == {old: 3}
+    assert "release-state-unread" in hub.refuses(t4=T4 | {"cloudName": old, "manage": False})

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -9,19 +10,41 @@ from hypothesis import strategies as st
 
 from gpupools import clouds
 from gpupools.model.finding import Refusal, Report
-from gpupools.model.invoker import LivePool
+from gpupools.model.invoker import InvokeFailed, LivePool
 from gpupools.model.memory import Memory
+from gpupools.model.spec import CloudName
+from gpupools.model.state import ROLES, History, StackState, Urn, child_name
 from gpupools.planning.lifecycle import Existing, next_step
-from tests.support.plans import pool
+from tests.support.plans import plan, pool
 
 COUNTED = st.sampled_from(["aks", "eks"])
+HUB = Urn("urn:pulumi:dev::hubs", "gpupools:index:GpuHub", "geo")
+COMPONENT = HUB.child("gpupools:index:AksGpuNodePool", "geo-gpu")
+NAMED = {"cloudName": "legacy"}
+ADOPTED = NAMED | {"adopt": True}
 
 
-def step(cloud, keys, live=None, unread=None, after=None):
+def left_by(earlier, resource_id="stored-id"):
+    """The history after a run that ended well."""
+    if earlier is None:
+        return History()
+    memory = replace(earlier.record, ids={"pool": ("type", resource_id)})
+    return replace(History.remembered(COMPONENT, memory), complete=True)
+
+
+def step(cloud, keys, live=None, unread=None, after=None, history=None, report=None):
     planned = pool(cloud, **{"gpu": "t4", "maxNodes": 4} | keys)
-    memory = after and replace(after.memory, ids={"pool": ("type", "stored-id")})
-    existing = Existing(live, unread, memory)
-    return next_step(clouds.rules(cloud), planned, planned.resources, existing, Report("geo"))
+    if history is None:
+        history = replace(left_by(after), complete=after is None or cloud != "eks")  # it has no outputs
+    found = {planned.cloud_name: live} if live else {}
+    if after and live:
+        found.setdefault(after.record.cloud_name, LivePool("id", 1))
+    existing = Existing(found, unread, history)
+    return next_step(clouds.rules(cloud), planned, planned.resources, existing, report or Report("geo"))
+
+
+def ignores_count(cloud, result):
+    return clouds.rules(cloud).count_path in result.ignored
 
 
 @given(COUNTED, st.integers(0, 20), st.integers(0, 10), st.integers(1, 10))
@@ -29,25 +52,27 @@ def test_a_count_is_ignored_only_when_nothing_is_sent(cloud, nodes, least, room)
     bounds = {"minNodes": least, "maxNodes": least + room}
     result = step(cloud, bounds, LivePool("id", nodes, (0, 4)), after=step(cloud, {}))
     assert result.count == sorted([least, nodes, least + room])[1]
-    assert result.ignore_count == ((least, room) == (0, 4))
+    assert ignores_count(cloud, result) == ((least, room) == (0, 4))
 
 
 @pytest.mark.parametrize("cloud", ["aks", "eks"])
 def test_an_unreadable_count_blocks_only_an_edit(cloud):
     first = step(cloud, {}, unread="403")
-    assert (first.count, first.ignore_count) == (None, False)
-    assert step(cloud, {}, unread="403", after=first).ignore_count
+    assert (first.count, ignores_count(cloud, first)) == (None, False)
+    assert ignores_count(cloud, step(cloud, {}, unread="403", after=first))
     with pytest.raises(Refusal, match="403"):
         step(cloud, {"maxNodes": 5}, unread="403", after=first)
 
 
 def test_bounds_that_drifted_are_restored_with_the_live_count():
     result = step("eks", {}, LivePool("id", 3, (0, 9)), after=step("eks", {}))
-    assert (result.count, result.ignore_count) == (3, False)
+    assert (result.count, ignores_count("eks", result)) == (3, False)
 
 
-def test_a_name_that_another_pool_holds_never_deletes_ours_first():
-    assert not step("aks", {"cloudName": "theirs"}, LivePool("id", 1), after=step("aks", {})).delete_first
+def test_a_name_that_another_pool_holds_never_deletes_ours_first_nor_passes_for_ours():
+    result = step("aks", {"cloudName": "theirs"}, LivePool("id", 1), after=step("aks", {}))
+    assert not result.delete_first
+    assert "theirs" not in [entry.cloud_name for entry in result.journal]
 
 
 @pytest.mark.parametrize(
@@ -65,19 +90,18 @@ def test_a_name_that_another_pool_holds_never_deletes_ours_first():
     ],
 )
 def test_a_change_of_owner_that_would_harm_the_pool_is_refused(before, now, live, code):
-    named = {"cloudName": "legacy"}
-    earlier = None if before is None else step("gke", named | before, LivePool("id", 1))
+    earlier = None if before is None else step("gke", NAMED | before, LivePool("id", 1))
     with pytest.raises(Refusal) as refusal:
-        step("gke", named | now, live, after=earlier)
+        step("gke", NAMED | now, live, after=earlier)
     assert refusal.value.finding.code == code
 
 
-ADOPTED = {"cloudName": "legacy", "adopt": True}
-
-
-def said(keys, live, memory=None):
-    planned, report = pool("eks", gpu="t4", **keys), Report("geo", "gpu", tuple(keys.get("ignore", ())))
-    next_step(clouds.rules("eks"), planned, planned.resources, Existing(live, None, memory), report)
+def said(keys, live, after=None):
+    report = Report("geo", "gpu", tuple(keys.get("ignore", ())))
+    try:
+        step("eks", keys, live, after=after, report=report)
+    except Refusal as refusal:
+        report.refuse(refusal)
     return {finding.code for finding in report.findings} - {"adoption-unfinished"}
 
 
@@ -91,10 +115,10 @@ def labelled(hub, key):
         (ADOPTED, labelled("bio", "gpu"), {"cloud-name-moved"}),
         (ADOPTED | {"ignore": ["cloud-name-moved"]}, labelled("bio", "gpu"), set()),
         (ADOPTED | {"renamedFrom": "old"}, labelled("geo", "old"), set()),
-        ({"cloudName": "legacy", "manage": False}, labelled("bio", "old"), set()),
-        ({"cloudName": "legacy"}, labelled("geo", "old"), {"cloud-name-moved"}),
-        ({"cloudName": "legacy"}, labelled("geo", "gpu"), set()),
-        ({"cloudName": "legacy"}, LivePool("id", 1), {"cloud-name-exists"}),
+        (NAMED | {"manage": False}, labelled("bio", "old"), set()),
+        (NAMED, labelled("geo", "old"), {"cloud-name-moved"}),
+        (NAMED, labelled("geo", "gpu"), {"pool-untracked"}),
+        (NAMED, LivePool("id", 1), {"cloud-name-exists"}),
     ],
 )
 def test_a_pools_labels_say_whose_it_is(keys, live, codes):
@@ -102,18 +126,19 @@ def test_a_pools_labels_say_whose_it_is(keys, live, codes):
 
 
 def test_adopting_in_the_place_of_our_own_pool_is_said_to_delete_that():
-    assert said(ADOPTED, LivePool("id", 1), step("eks", {}).memory) == {"pool-replaced"}
+    assert said(ADOPTED, LivePool("id", 1), step("eks", {})) == {"pool-replaced"}
 
 
-def test_a_pool_that_the_state_may_hold_is_imported_under_that_id():
-    assert step("eks", ADOPTED, labelled("geo", "gpu")).existing_id == "id"
-    assert step("eks", ADOPTED, LivePool("id", 1, import_id="id@region")).existing_id == "id@region"
+def test_a_pool_that_the_state_may_own_is_not_imported_again():
+    unrecorded = replace(left_by(step("eks", NAMED)), memory=None)
+    assert step("eks", ADOPTED, labelled("geo", "gpu"), history=unrecorded).existing_id is None
+    assert step("eks", ADOPTED, labelled("geo", "gpu")).existing_id == "id@region"
 
 
 def test_an_adopted_pool_previews_while_its_clusters_name_is_unknown():
-    adopted = step("eks", ADOPTED, LivePool("id", 1))
+    history = left_by(step("eks", ADOPTED, LivePool("id", 1)))
     planned = pool("eks", cluster={"name": "unknown"}, gpu="t4", maxNodes=4, **ADOPTED)
-    existing = Existing(None, "unknown", adopted.memory, pending=True)
+    existing = Existing({}, "unknown", history, pending=True)
     result = next_step(clouds.rules("eks"), planned, planned.resources, existing, Report("geo"))
     assert (result.existing_id, result.only) == (None, clouds.rules("eks").adopted_paths)
 
@@ -127,17 +152,68 @@ def test_what_azure_adds_to_a_reply_is_not_drift():
         "maxPods": 110.0,
         "upgradeSettings": {"maxSurge": "1", "maxUnavailable": "0"},
     }
-    assert step("aks", {}, LivePool("id", 3, (0, 4), inputs=reply), after=step("aks", {})).ignore_count
+    assert step("aks", {}, LivePool("id", 3, (0, 4), inputs=reply), after=step("aks", {})).only == ()
 
 
-def test_a_pool_is_released_under_the_id_that_the_state_holds():
-    made = step("aks", {"cloudName": "a"})
-    assert (
-        step("aks", {"cloudName": "a", "manage": False}, LivePool("Stored-ID", 1), after=made).existing_id
-        == "stored-id"
-    )
+def test_an_azure_pool_is_released_only_under_the_id_that_the_engine_holds():
+    """Azure's replies spell `resourcegroups` in lower case, and the provider's own ids do not."""
+    own = "/subscriptions/s/resourceGroups/research-rg/providers/Microsoft.ContainerService/"
+    own += "managedClusters/research/agentPools/legacy"
+    token, record = clouds.rules("aks").pool_type, step("aks", NAMED).record
+
+    def released(**component):
+        outputs = {"id": own.replace("resourceGroups", "resourcegroups"), "name": "legacy"}
+        state = StackState({str(COMPONENT): component, str(COMPONENT.child(token, "geo-gpu-pool")): outputs})
+        return step("aks", NAMED | {"manage": False}, LivePool("id", 1), history=state.history(COMPONENT))
+
+    assert released(memory=replace(record, ids={"pool": (token, own)}).dumps()).existing_id == own
+    with pytest.raises(Refusal, match="did not finish"):
+        released()
 
 
 def test_a_memory_with_fields_of_a_later_release_still_opens():
-    memory = replace(step("eks", {}).memory, ids={"pool": ("type", "id")})
+    memory = left_by(step("eks", {})).memory
     assert Memory.loads(json.dumps(json.loads(memory.dumps()) | {"later": 1})) == memory
+
+
+@pytest.mark.parametrize("cloud", get_args(CloudName))
+def test_every_planned_role_can_be_found_in_a_state(cloud):
+    hubs = [plan(cloud, gpu={"gpu": "t4"})]
+    if cloud == "gke":
+        keys = {"gpu": "t4", "driver": "installer", "devicePlugin": "operator"}
+        hubs.append(plan(cloud, cluster={"operator": "install"}, gpu=keys))
+    assert {part.role for hub in hubs for part in (*hub.resources, *hub.pools[0].resources)} <= set(ROLES)
+
+
+KEYS = st.lists(st.sampled_from(["t4", "node", "pool", "accelerator", "operator"]), min_size=1, max_size=3)
+
+
+@given(st.lists(KEYS.map("-".join), min_size=1, unique=True), st.sampled_from(ROLES), st.booleans())
+def test_a_child_is_found_under_its_own_component_whatever_the_keys(keys, role, qualified):
+    components = [COMPONENT._replace(name=f"geo-{key}") for key in keys]
+    child = components[0].child("a:b:C", child_name(components[0].name, role, "geo-t4-a.2" * qualified))
+    state = StackState({str(urn): {} for urn in (*components, child)})
+    found = [[held.role for held in state.history(urn).held] for urn in components]
+    assert found == [[role], *[[]] * (len(keys) - 1)]
+
+
+@pytest.mark.parametrize(
+    ("cloud", "text", "absent"),
+    [
+        ("aks", 'Service returned an error. Status=404 Code="ResourceGroupNotFound" Message="..."', True),
+        ("aks", "RESPONSE 404: 404 Not Found ERROR CODE: NotFound", True),
+        ("aks", 'Status=404 Code="SubscriptionNotFound"', False),
+        ("aks", 'request failed /resourceGroups/cs-404-NotFound/x: Status=429 Code="Throttled"', False),
+        ("aks", 'exec: "az": executable file not found in $PATH', False),
+        ("azure-batch", 'Status=404 Code="PoolNotFound"', True),
+        ("gke", "projects/p/locations/us-central1/clusters/research not found", True),
+        ("gke", "projects/lab-404/locations/l/clusters/c: googleapi: Error 503", False),
+        ("gke", "google: default credentials not found", False),
+        ("eks", "StatusCode: 404, ResourceNotFoundException: No cluster found for name: x.", True),
+        ("eks", "listing EKS Node Groups (cs-404): no EC2 IMDS role found, StatusCode: 404", False),
+        ("aws-batch", "reading Batch Compute Environment (geo): empty result", True),
+        ("aws-batch", "reading Batch Compute Environment (geo-DELETED-404): TooManyRequests", False),
+    ],
+)
+def test_only_a_providers_own_words_mean_absent(cloud, text, absent):
+    assert InvokeFailed(text).means(clouds.part(cloud, "live").ABSENT) == absent

@@ -1,8 +1,12 @@
 """A hub on the real engine, for tests that make one edit after another."""
 
+import atexit
 import re
+from contextlib import ExitStack
+from functools import cache
 
 from gpupools.sandbox.faults import Fault
+from tests.support import warm
 from tests.support.engine import Project
 from tests.support.plans import values
 
@@ -13,10 +17,20 @@ SERVICES = (*KUBERNETES, "aws-batch", "azure-batch")
 TAG_FAILS = Fault("create", "refuse", type="tag:Tag")
 
 
+@cache
+def _warm():
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(warm.serving())
+
+
 class Hub(Project):
     def __init__(self, folder, service):
         super().__init__(folder)
         self.service = service
+
+    def pulumi(self, *args, env=None, **options):
+        return super().pulumi(*args, env=_warm() | (env or {}), **options)
 
     def declare(self, **declared):
         self.configure(values(self.service, **declared))

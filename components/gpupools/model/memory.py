@@ -31,6 +31,7 @@ class Memory:
     # The first release wrote none of the following.
     serial: int = 0  # rises with each change, so a journal entry above the memory's is unfinished
     qualifier: str = ""  # in the Pulumi names of this pool's resources
+    in_state: bool = False  # a later run found the pool in the state, so its creation was not cut off
     first_key: str = ""
     protect: bool = False
     was_owned: bool = False  # a released pool was made or adopted here, and may use what the hub shares

@@ -67,6 +67,7 @@ class Held:
     qualifier: str = ""
     id: str = ""  # empty if neither its outputs nor a memory tells
     outputs: Mapping[str, Any] = field(default_factory=dict)
+    id_recorded: bool = False  # so it is the engine's, letter for letter
 
     @property
     def in_cloud(self) -> bool:
@@ -95,7 +96,7 @@ class History:
             qualifier = memory.qualifier if role in BOUND_ROLES else ""
             urn = component.child(token, child_name(component.name, role, qualifier))
             outputs = {"name": memory.cloud_name} if role == POOL else {}
-            held.append(Held(urn, component, role, qualifier, resource_id, outputs))
+            held.append(Held(urn, component, role, qualifier, resource_id, outputs, id_recorded=True))
         return cls(memory, (), tuple(held), complete=False)
 
     @property
@@ -112,6 +113,11 @@ class History:
             e for e in self.journal if (e.qualifier, e.cloud_name) == own and e.serial <= self.serial
         ]
         return [self.memory, *(entry for entry in self.journal if entry not in superseded)]
+
+    @property
+    def first_key(self) -> str:
+        """The key that the pool was made under, as far as the records tell."""
+        return next((record.first_key or record.key for record in reversed(self.records)), "")
 
     def find(self, role: str, qualifier: str = "") -> Held | None:
         wanted = (role, qualifier if role in BOUND_ROLES else "")
@@ -203,5 +209,5 @@ def _with_recorded_id(held: Held, records: Iterable[Memory]) -> Held:
             else held.role != POOL or record.cloud_name in names
         )
         if fits:
-            return replace(held, id=recorded)
+            return replace(held, id=recorded, id_recorded=True)
     return held

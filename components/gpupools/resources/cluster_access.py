@@ -103,6 +103,9 @@ class KubernetesProviders:
         declaration, cluster = self.survey.declaration, self.survey.plan.cluster
         name, end = declaration.outputs.get("name", cluster.name), f"#{self.scope}" if self.scope else ""
         whole = pulumi.Output.concat(cluster.cloud, "/", cluster.location, "/", name, end)
+        if held := self.holder.history.find(POOLS_PROVIDER):  # Azure takes a name in any letter case
+            stored = str(held.outputs.get("clusterIdentifier"))
+            whole = whole.apply(lambda text: stored if text.lower() == stored.lower() else text)
         return pulumi.Output.secret(whole) if "cluster" in declaration.secret else whole
 
 

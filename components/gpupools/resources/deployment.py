@@ -17,7 +17,8 @@ from gpupools.planning.lifecycle import Existing, Step, check_leaving, held_pool
 from gpupools.resources import remember, sdk
 from gpupools.resources.children import Children
 from gpupools.resources.cluster_access import KubernetesProviders, cluster_scope, kubeconfig
-from gpupools.resources.recall import Holder, Surroundings
+from gpupools.resources.recall import Holder
+from gpupools.resources.surroundings import Surroundings
 from gpupools.resources.survey import UNKNOWN, Survey
 
 

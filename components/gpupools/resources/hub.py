@@ -7,11 +7,12 @@ import pulumi
 
 from gpupools import profiles
 from gpupools.model.plan import PoolPlan
-from gpupools.model.state import HUB, MEMORY, Urn
+from gpupools.model.state import HUB, MEMORY, StackState
 from gpupools.resources.args import GpuHubArgs
 from gpupools.resources.deployment import deploy
 from gpupools.resources.pool import published, register, token_of
-from gpupools.resources.recall import Holder, Surroundings, read_state, recalled
+from gpupools.resources.recall import Holder, read_state, recalled
+from gpupools.resources.surroundings import Surroundings
 from gpupools.resources.survey import Survey
 
 
@@ -38,10 +39,10 @@ class GpuHub(pulumi.ComponentResource):
         super().__init__(HUB, name, None, survey.opts)  # no inputs, as for a pool
         root = recalled(state, Holder(name, self))
         around = Surroundings(
-            state, survey.cloud, survey.plan, root, whole_stack=whole_stack
-        ).with_former_operator()
-        undeclared = around.undeclared()
-        holders = {pool.name: self._register(pool, around, undeclared) for pool in survey.plan.pools}
+            state or StackState({}), survey.cloud, survey.plan, root, whole_stack=whole_stack
+        )
+        around = around.with_former_operator()
+        holders = {pool.name: recalled(state, self._register(pool, around)) for pool in survey.plan.pools}
         deployed, memory = deploy(survey, around, holders)
         for pool, holder in holders.items():
             holder.component.register_outputs({MEMORY: deployed[pool].memory})
@@ -49,13 +50,12 @@ class GpuHub(pulumi.ComponentResource):
         self.profiles = published(survey, profiles.outputs(survey.plan))
         self.register_outputs({"pools": self.pools, "profiles": self.profiles, MEMORY: memory})
 
-    def _register(self, pool: PoolPlan, around: Surroundings, undeclared: dict[Urn, str]) -> Holder:
+    def _register(self, pool: PoolPlan, around: Surroundings) -> Holder:
         """The component of one of the hub's pools."""
         root, token = around.root, token_of(around.cloud)
-        keys = [pool.name, *pool.spec.renamed_from]
-        keys += [undeclared[urn] for urn in around.renamed(pool, undeclared)]
+        keys = [pool.name, *pool.spec.renamed_from, *around.former_keys(pool)]
         name, *former = (f"{root.name}-{key}" for key in dict.fromkeys(keys))
         urns = [hub.child(token, f"{hub.name}-{key}") for hub in root.urns for key in keys]
         holder = Holder(name, object.__new__(pulumi.ComponentResource), former, urns)
         register(holder, around.cloud, pulumi.ResourceOptions(parent=self))
-        return recalled(around.state, holder)
+        return holder

@@ -8,9 +8,10 @@ from pydantic.alias_generators import to_snake
 
 from gpupools import profiles
 from gpupools.clouds.cloud import Cloud
-from gpupools.model.state import MEMORY, OURS
+from gpupools.model.state import MEMORY, OURS, StackState
 from gpupools.resources.deployment import deploy
-from gpupools.resources.recall import Holder, Surroundings, read_state, recalled
+from gpupools.resources.recall import Holder, read_state, recalled
+from gpupools.resources.surroundings import Surroundings
 from gpupools.resources.survey import Survey
 
 HUB_ARGUMENTS = ("hub", "kubeconfig", "preflight", "facts")
@@ -69,7 +70,7 @@ def construct(
     holder = Holder(plan.name, component, plan.spec.renamed_from)
     register(holder, survey.cloud, opts)
     holder = recalled(state, holder)
-    around = Surroundings(state, survey.cloud, survey.plan, holder, alone=True)
+    around = Surroundings(state or StackState({}), survey.cloud, survey.plan, holder, alone=True)
     deployed = deploy(survey, around, {plan.name: holder})[0][plan.name]
     outputs = {key: published(survey, value) for key, value in deployed.outputs.items()}
     outputs["profiles"] = published(survey, profiles.outputs(survey.plan))

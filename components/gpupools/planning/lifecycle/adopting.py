@@ -57,9 +57,9 @@ def _import(case: Case, now: Memory) -> Step:
     if pool.software.plugin is Owner.GPUPOOLS:
         fix += " If a device plugin runs there already, remove it or set `devicePlugin: external`."
     case.report.warning("adoption-unfinished", "adopt", message, fix)
-    # With no record, the state may own this pool already. Under another id, the engine would delete it.
+    # With no record, the state may own this pool already, and an import under another id would delete it.
     owned = held is not None and held.standing is None and case.is_ours(live)
-    import_id = (held.resource.id or live.id) if held and owned else live.import_id or live.id
+    import_id = None if owned else live.import_id or live.id
     # Every input is ignored, so that the import changes nothing. Nothing that it may change counts as sent.
     fixed = {path: value for path, value in now.sent.items() if not _may_change(case, path)}
     return Step(replace(now, revision="", sent=fixed), existing_id=import_id, only=())

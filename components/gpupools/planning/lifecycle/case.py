@@ -152,8 +152,8 @@ class Case:
 
     @property
     def strays(self) -> list[Memory]:
-        """Pools whose creation was cut off before the engine heard of them, or that left the state."""
-        return [record for record in self.running_untracked if record.serial]
+        """Pools whose creation was cut off before the engine heard of them."""
+        return [each for each in self.running_untracked if each.serial and not (each.in_state or each.ids)]
 
     def is_gone(self, pool: HeldPool) -> bool:
         return pool.here and not self.existing.unread and not self.live_of(pool)

@@ -102,6 +102,8 @@ class Comparison:
     @cached_property
     def forcing(self) -> list[str]:
         """The inputs whose change replaces the pool under its present name."""
+        if not self.case.pool.is_ours_to_make:
+            return []
         paths = set(self.changed)
         if self.case.pool.spec.cloud_name and not any(record.serial for record in self.held.records):
             # The first release also remembered what `--target` had skipped. Azure's `type` is the resource's.

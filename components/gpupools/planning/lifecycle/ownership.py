@@ -36,7 +36,9 @@ def check_leaving(cloud: Cloud, hub: HubSpec, history: History, report: Report) 
             raise _unfinished_release(pool)
     held = {pool.cloud_name for pool in pools}
     begun = {
-        e.cloud_name for e in history.journal if e.standing == Standing.MADE and e.serial > history.serial
+        e.cloud_name
+        for e in history.journal
+        if e.standing == Standing.MADE and e.serial > history.serial and not e.in_state
     }
     for name in sorted(begun - held):
         message = f"A run that set out to make {name} did not finish. If that pool exists, it keeps running."
@@ -189,8 +191,7 @@ def _check_neighbour(case: Case, neighbour: Neighbour) -> None:
     message = f"{name} belongs to {owner}, and is deleted when that entry goes, whoever has taken it over."
     fix = "Keep the hub's name and the key, or release the pool under them in a run of its own first."
     if neighbour.key and neighbour.leaves is not False:
-        first = next((each.first_key for each in neighbour.history.records if each.first_key), neighbour.key)
-        fix = f"Add {_renamed_from(first, neighbour.key)}."
+        fix = f"Add {_renamed_from(neighbour.history.first_key or neighbour.key, neighbour.key)}."
     if not pool.spec.manage and neighbour.leaves is None:
         case.report.warning("cloud-name-moved", "cloudName", message, f"If that entry is to go: {fix}")
     else:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gpupools.model.finding import Refusal
-from gpupools.model.memory import Memory, Standing
+from gpupools.model.memory import Standing
 from gpupools.model.state import BOUND_ROLES, Held
 from gpupools.planning.lifecycle import ownership
 from gpupools.planning.lifecycle.case import Case, HeldPool, labelled_by
@@ -33,8 +33,8 @@ def release(case: Case) -> Step:
         message = (
             "The stack's state could not be read, so what a failed run left of this pool would be deleted."
         )
-        fix = "If its last `pulumi up` ended well, add `ignore: [release-unchecked]` for one run."
-        case.report.error("release-unchecked", "manage", message, fix)
+        fix = "If its last `pulumi up` ended well, add `ignore: [release-state-unread]` for one run."
+        case.report.error("release-state-unread", "manage", message, fix)
 
     # After a replacement that did not finish the key has two pools, and hands off means both.
     others = [each for each in owned if each is not held and not case.is_gone(each)]
@@ -49,10 +49,12 @@ def release(case: Case) -> Step:
         if each.role not in BOUND_ROLES or each.qualifier in staying
     ]
     _tell_of_add_ons(case, rest)
-    released = (Memory(now.standing, now.key, each.cloud_name, qualifier=each.qualifier) for each in others)
+    released = (
+        replace(now, cloud_name=each.cloud_name, qualifier=each.qualifier, sent={}) for each in others
+    )
     return Step(
         now,
-        journal=tuple(replace(record, was_owned=True) for record in released),
+        journal=tuple(released),
         existing_id=_id(case, held.resource, held),
         let_go=tuple(rest),
     )
@@ -77,11 +79,20 @@ def _describe(case: Case, owned: list[HeldPool]) -> Step:
 
 
 def _id(case: Case, resource: Held, pool: HeldPool | None) -> str:
+    """Read under any other spelling than the engine's, a resource that the stack owns would be deleted."""
     live = case.live_of(pool) if pool and pool.resource is resource else None
-    if found := resource.id or (live and live.id):
+    found = resource.id or (live.id if live else "")
+    # After a failed create, Azure's provider stores its own spelling, and the outputs have Azure's.
+    doubtful = resource.urn.type.startswith("azure-native:") and not resource.id_recorded
+    if found and not (doubtful and pool and pool.owned):
         return found
-    message = f"The state does not tell the id of {resource.urn.name}, so a release would delete it."
-    raise Refusal("release-unsafe", "manage", message, "Run `pulumi up` without `manage: false` first.")
+    name = pool.cloud_name if pool and resource is pool.resource else resource.urn.name
+    message = f"The run that made {name} did not finish, and a release could delete it."
+    fix = (
+        "Undo `manage: false`, and finish or revert that run's edit with a `pulumi up` that ends well. "
+        "Then release the pool."
+    )
+    raise Refusal("release-unsafe", "manage", message, fix)
 
 
 def _tell_of_add_ons(case: Case, left: list[Held]) -> None:

@@ -30,29 +30,31 @@ class Step:
 
 def journalled(case: Case, step: Step) -> Step:
     """Numbers the step's record, and gives it a journal of all that the state may hold after this run."""
-    history = case.history
-    record = replace(step.record, serial=history.serial + 1)
-    memory = history.memory
-    if memory and case.held and case.held.records == (memory,) and _alike(record, memory) and not step.let_go:
-        same = replace(record, serial=memory.serial or 1)
+    history, memory = case.history, case.history.memory
+    if memory and case.held and case.held.records == (memory,) and _alike(step.record, memory):
+        same = replace(step.record, serial=memory.serial or 1)
         return replace(step, record=same, journal=_still_needed(case, but=memory))
 
+    serial = max([history.serial + 1, *(entry.serial for entry in history.journal)])
+    record = replace(step.record, serial=serial, in_state=case.held is not None)
     # A retry takes the place of its earlier entry.
-    earlier = [
-        each for each in _still_needed(case) if each.serial < record.serial or not _alike(each, record)
-    ]
-    others = [replace(each, serial=record.serial) for each in step.journal]
+    earlier = [each for each in _still_needed(case) if each.serial < serial or not _alike(each, record)]
+    others = [replace(each, serial=serial) for each in step.journal]
     # A pool that is there already will refuse to be made, and must not pass for ours afterwards.
     taken = case.pool.is_ours_to_make and case.live and not case.held and not step.existing_id
     return replace(step, record=record, journal=(*earlier, *others, *([] if taken else [record])))
 
 
 def _still_needed(case: Case, but: Memory | None = None) -> tuple[Memory, ...]:
-    """The records of pools that the state holds, or that may run outside it."""
-    names = {each.cloud_name for each in (case.untracked if case.existing.unread else case.running_untracked)}
+    """The records of the pools that the state holds, and of those that may run outside it."""
+    outside = case.untracked if case.existing.unread else case.running_untracked
+    names = {record.cloud_name for record in outside}
     held = [record for pool in case.pools for record in pool.records]
-    wanted = (record for record in case.history.records if record in held or record.cloud_name in names)
-    return tuple(record for record in wanted if record is not but)
+    return tuple(
+        replace(record, in_state=True) if record in held else record
+        for record in case.history.records
+        if record is not but and (record in held or record.cloud_name in names)
+    )
 
 
 def _alike(one: Memory, other: Memory) -> bool:
