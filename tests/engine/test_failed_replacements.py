@@ -188,7 +188,7 @@ def test_without_the_stacks_state_the_memory_serves_and_the_run_says_so(tmp_path
         import gpupools
         from gpupools.model.invoker import InvokeFailed
 
-        with mock.patch("gpupools.resources.engine.stack_state", side_effect=InvokeFailed("no such function")):
+        with mock.patch("gpupools.resources.engine.stack_state", side_effect=InvokeFailed("gone")):
             gpupools.run_stack()
     """)
     result = hub.deploy(t4=T4 | {"maxNodes": 5})

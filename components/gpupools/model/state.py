@@ -16,13 +16,13 @@ ENTRIES = "entries"  # the output of a journal
 
 JOURNAL = "journal"
 TEMPLATE = "template"
-POOLS_PROVIDER, OPERATOR_PROVIDER = "kubernetes", "operator-provider"
+PROVIDER = "kubernetes"
 # Each cloud pool has its own of these. The other resources serve a key from one pool to the next.
 BOUND_ROLES = (TEMPLATE, POOL, "accelerator-tag")
 # The state does not tell a resource's parent, so its name is split at its role. A role never leaves this
 # list, and none is the end of another. Each comes after those that it needs.
 ROLES = (
-    *(JOURNAL, POOLS_PROVIDER, OPERATOR_PROVIDER),
+    *(JOURNAL, PROVIDER),
     *("node-role", "node-policy-worker", "node-policy-registry", "node-policy-cni", "node-policy-ecs"),
     *("node-profile", "node-security-group", "node-egress"),
     *("operator-namespace", "operator-quota", "operator", "installer", "plugin"),
@@ -71,7 +71,7 @@ class Held:
 
     @property
     def in_cloud(self) -> bool:
-        return self.role not in (JOURNAL, POOLS_PROVIDER, OPERATOR_PROVIDER)
+        return self.role not in (JOURNAL, PROVIDER)
 
     def cloud_name(self, name_path: str) -> str:
         named = self.outputs.get(name_path) or self.outputs.get("name")

@@ -11,7 +11,7 @@ from gpupools.model.resource import Forwarded, Lookup, Ref, Resource
 from gpupools.model.state import Held, child_name
 from gpupools.model.tree import at, mapped
 from gpupools.resources import sdk
-from gpupools.resources.cluster_access import KubernetesProviders
+from gpupools.resources.cluster_access import ClusterAccess
 from gpupools.resources.recall import Holder
 from gpupools.resources.survey import Survey
 
@@ -20,7 +20,7 @@ from gpupools.resources.survey import Survey
 class Children:
     survey: Survey
     holder: Holder
-    kubernetes: KubernetesProviders
+    kubernetes: ClusterAccess
     shared: Mapping[str, pulumi.CustomResource] = field(default_factory=dict)  # the hub's, by role
     qualifier: str = ""
     made: dict[str, pulumi.CustomResource] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Children:
     _registered: set[tuple[str, str]] = field(default_factory=set)  # roles with their qualifiers
 
     def create(self, part: Resource, opts: pulumi.ResourceOptions, respelt: bool = False) -> None:
-        own = self._options(part.type, part.role)
+        own = self._options(part.type)
         own.aliases = self.holder.aliases(part.role, self.qualifier)
         own.depends_on = [self._resource(role) for role in part.after]
         own.ignore_changes = list(part.ignore_changes)
@@ -44,15 +44,15 @@ class Children:
         if held := self.holder.history.find(part.role, self.qualifier):
             self._registered.add((held.role, held.qualifier))
 
-    def read(self, name: str, token: str, role: str, resource_id: str) -> pulumi.CustomResource:
+    def read(self, name: str, token: str, resource_id: str) -> pulumi.CustomResource:
         region = self.survey.plan.cluster.location
-        self.read_once.append(sdk.read(token, name, resource_id, region, self._options(token, role)))
+        self.read_once.append(sdk.read(token, name, resource_id, region, self._options(token)))
         return self.read_once[-1]
 
     def let_go(self, held: Held) -> pulumi.CustomResource:
         """Reading a resource under the URN and id that the stack owns it by is how it stays unharmed."""
         self._registered.add((held.role, held.qualifier))
-        return self.read(held.urn.name, held.urn.type, held.role, held.id)
+        return self.read(held.urn.name, held.urn.type, held.id)
 
     def keep(self, resources: Iterable[Held], after: Sequence[pulumi.Resource] = ()) -> list[pulumi.Resource]:
         """Registers those that this run has not, as they are. Each is deleted before the one ahead of it."""
@@ -71,7 +71,7 @@ class Children:
         after: Sequence[pulumi.Resource],
         import_id: str | None = None,
     ) -> pulumi.CustomResource:
-        opts = self._options(token, role)
+        opts = self._options(token)
         opts.aliases = self.holder.aliases(role, qualifier)
         opts.depends_on = [*self.shared.values(), *after]
         opts.import_ = import_id
@@ -80,10 +80,10 @@ class Children:
     def values(self, tree: Any) -> Any:
         return mapped(tree, self._value)
 
-    def _options(self, token: str, role: str) -> pulumi.ResourceOptions:
+    def _options(self, token: str) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(
             parent=self.holder.component,
-            provider=self.kubernetes.of(role) if token.startswith("kubernetes:") else None,
+            provider=self.kubernetes.provider if token.startswith("kubernetes:") else None,
             # Never False, which would cancel a parent's. Engines before 3.158 do not pass it down.
             retain_on_delete=self.survey.opts.retain_on_delete or None,
         )

@@ -1,14 +1,18 @@
 """The Kubernetes provider for a hub's add-ons. It is never the one that kubectl happens to point at."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import parse_qsl, urlencode
 
 import pulumi
 
 from gpupools.model.finding import Refusal
 from gpupools.model.invoker import InvokeFailed
-from gpupools.model.state import OPERATOR_PROVIDER, POOLS_PROVIDER, History, child_name
+from gpupools.model.memory import Standing
+from gpupools.model.plan import PoolPlan
+from gpupools.model.spec import HubSpec
+from gpupools.model.state import PROVIDER, History, child_name
 from gpupools.planning.lifecycle import moved, place_of
 from gpupools.resources import engine
 from gpupools.resources.invoke import provider_for
@@ -48,7 +52,7 @@ def cluster_scope(survey: Survey, root: History, pools: Iterable[History]) -> st
     """
     cloud, hub = survey.cloud, survey.plan.spec
     stored = root.memory.cluster_scope if root.memory and not root.complete else None
-    if provider := root.find(POOLS_PROVIDER):
+    if provider := root.find(PROVIDER):
         stored = str(provider.outputs.get("clusterIdentifier", "")).partition("#")[2]
     # The first release stored none, and its pools tell where the hub lies.
     held = (each for history in pools for each in history.held if each.urn.type == cloud.pool_type)
@@ -60,53 +64,68 @@ def cluster_scope(survey: Survey, root: History, pools: Iterable[History]) -> st
     return urlencode({key: value.lower() for key, value in stated.items() if value})
 
 
-@dataclass
-class KubernetesProviders:
-    """Each is registered when a resource first needs it."""
+def takes_over(survey: Survey, root: History, scope: str, pools: Iterable[tuple[PoolPlan, History]]) -> bool:
+    """
+    Whether the provider takes over an object that it is to create and finds there. A pool's add-on may be
+    left from a release, an adoption or a run that was cut off. The Operator's objects may be another's, and
+    would be deleted with this hub. The setting covers both, and moving either to a second provider would
+    replace it, so it is off in a run that creates the Operator and otherwise changes only when it must.
+    """
+    hub, provider = survey.plan.spec, root.find(PROVIDER)
+    stored = provider.outputs if provider else {}
+    same = (
+        "name" in hub.unknown
+        or str(stored.get("clusterIdentifier")).lower() == _identifier(hub, scope).lower()
+    )
+    operator = [part.role for part in survey.plan.resources if part.package == "kubernetes"]
+    if operator and not (same and all(map(root.find, operator))):
+        return False
+    return str(stored.get("upsertExistingObjects")).lower() == "true" or any(
+        not history.find(part.role) or any(each.standing == Standing.RELEASED for each in history.records)
+        for pool, history in pools
+        for part in pool.resources
+        if part.package == "kubernetes"
+    )
 
+
+@dataclass
+class ClusterAccess:
     survey: Survey
     holder: Holder
     config: pulumi.Input[str] | None  # None where the program brought a provider of its own
     scope: str
-    _made: dict[str, pulumi.ProviderResource] = field(default_factory=dict)
+    upsert: bool
 
-    def of(self, role: str) -> pulumi.ProviderResource | None:
+    @cached_property
+    def provider(self) -> pulumi.ProviderResource | None:
+        """Registered when a resource first needs it."""
         if self.config is None:
             return None
-        # A pool's add-on may be left from a release, an adoption or a run that was cut off, and is taken
-        # over. Not so the Operator, which may be another's and would be deleted with this hub.
-        pools = self._provider(POOLS_PROVIDER, [], upsert=True)
-        return (
-            self._provider(OPERATOR_PROVIDER, [pools], upsert=None) if role.startswith("operator") else pools
-        )
-
-    def _provider(
-        self, role: str, after: list[pulumi.Resource], upsert: bool | None
-    ) -> pulumi.ProviderResource:
         from pulumi_kubernetes import Provider
 
-        if role not in self._made:
-            holder = self.holder
-            self._made[role] = Provider(
-                child_name(holder.name, role),
-                kubeconfig=pulumi.Output.secret(self.config),
-                cluster_identifier=self._identifier(),
-                upsert_existing_objects=upsert,
-                opts=pulumi.ResourceOptions(
-                    parent=holder.component, aliases=holder.aliases(role), depends_on=after
-                ),
-            )
-        return self._made[role]
+        holder, declaration = self.holder, self.survey.declaration
+        held = holder.history.find(PROVIDER)
+        stored = str(held.outputs.get("clusterIdentifier")) if held else ""
 
-    def _identifier(self) -> pulumi.Output[str]:
-        """Without it, another route to the same cluster would replace every add-on."""
-        declaration, cluster = self.survey.declaration, self.survey.plan.cluster
-        name, end = declaration.outputs.get("name", cluster.name), f"#{self.scope}" if self.scope else ""
-        whole = pulumi.Output.concat(cluster.cloud, "/", cluster.location, "/", name, end)
-        if held := self.holder.history.find(POOLS_PROVIDER):  # Azure takes a name in any letter case
-            stored = str(held.outputs.get("clusterIdentifier"))
-            whole = whole.apply(lambda text: stored if text.lower() == stored.lower() else text)
-        return pulumi.Output.secret(whole) if "cluster" in declaration.secret else whole
+        def identifier(name: str) -> str:
+            text = _identifier(self.survey.plan.spec, self.scope, name)
+            return stored if text.lower() == stored.lower() else text  # Azure takes any letter case
+
+        name = pulumi.Output.from_input(declaration.outputs.get("name", self.survey.plan.cluster.name))
+        name = pulumi.Output.secret(name) if "cluster" in declaration.secret else name
+        return Provider(
+            child_name(holder.name, PROVIDER),
+            kubeconfig=pulumi.Output.secret(self.config),
+            # Without this, another route to the same cluster would replace every add-on.
+            cluster_identifier=name.apply(identifier),
+            upsert_existing_objects=self.upsert or None,
+            opts=pulumi.ResourceOptions(parent=holder.component, aliases=holder.aliases(PROVIDER)),
+        )
+
+
+def _identifier(hub: HubSpec, scope: str, name: str | None = None) -> str:
+    cluster = hub.cluster
+    return f"{cluster.cloud}/{cluster.location}/{name or cluster.name}{f'#{scope}' if scope else ''}"
 
 
 def _refusal(cluster: str, cause: str) -> Refusal:

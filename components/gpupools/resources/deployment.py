@@ -16,7 +16,7 @@ from gpupools.model.tree import put
 from gpupools.planning.lifecycle import Existing, Step, check_leaving, held_pools, next_step
 from gpupools.resources import remember, sdk
 from gpupools.resources.children import Children
-from gpupools.resources.cluster_access import KubernetesProviders, cluster_scope, kubeconfig
+from gpupools.resources.cluster_access import ClusterAccess, cluster_scope, kubeconfig, takes_over
 from gpupools.resources.recall import Holder
 from gpupools.resources.surroundings import Surroundings
 from gpupools.resources.survey import UNKNOWN, Survey
@@ -43,14 +43,14 @@ def deploy(
     # A released pool still needs the hub's node role, so from then on the hub deletes nothing that it shares.
     records = [*(step.record for step in steps), *(record for each in histories for record in each.records)]
     kept = any(record.was_owned for record in records) or _is_kept(root.history)
-    providers = _kubernetes(survey, around, pools, histories, kept or any(s.keep_unless_made for s in steps))
+    access = _kubernetes(survey, around, pools, histories, kept or any(s.keep_unless_made for s in steps))
     remember.write_journals(survey, zip((holders[pool.name] for pool in pools), steps, strict=True))
 
-    shared = Children(survey, root, providers)
+    shared = Children(survey, root, access)
     shared_memory = None if around.alone else _share(shared, kept)
     deployed = {}
     for pool, step in zip(pools, steps, strict=True):
-        children = Children(survey, holders[pool.name], providers, shared.made, step.record.qualifier)
+        children = Children(survey, holders[pool.name], access, shared.made, step.record.qualifier)
         if pool.spec.manage:
             _create(children, pool, step)
         else:
@@ -117,7 +117,7 @@ def _kubernetes(
     pools: Sequence[PoolPlan],
     histories: Sequence[History],
     touches_old: bool,
-) -> KubernetesProviders:
+) -> ClusterAccess:
     """`touches_old` says that the run may read or keep add-ons that the plan no longer has."""
     root = around.root
     types = [
@@ -132,7 +132,8 @@ def _kubernetes(
         report.refuse(refusal)
     survey.announce(report.findings)
     scope = cluster_scope(survey, root.history, [*histories, *around.former_pools()])
-    return KubernetesProviders(survey, root, config, scope)
+    upsert = takes_over(survey, root.history, scope, zip(survey.plan.pools, histories, strict=False))
+    return ClusterAccess(survey, root, config, scope, upsert)
 
 
 def _share(children: Children, kept: bool) -> pulumi.Output[str]:
@@ -180,7 +181,7 @@ def _release(children: Children, pool: PoolPlan, step: Step) -> None:
     holder, token = children.holder, pool.resource.type
     held = holder.history.find(POOL, step.record.qualifier)
     name = held.urn.name if held else child_name(holder.name, POOL, step.record.qualifier)
-    children.made[POOL], children.types[POOL] = children.read(name, token, POOL, step.existing_id), token
+    children.made[POOL], children.types[POOL] = children.read(name, token, step.existing_id), token
     # The rest is read only once, so that its new owner is free to delete it.
     for each in step.let_go:
         children.let_go(each)

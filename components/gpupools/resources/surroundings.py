@@ -7,7 +7,7 @@ from functools import cached_property
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import HubPlan, PoolPlan
 from gpupools.model.resource import POOL
-from gpupools.model.state import POOLS_PROVIDER, Held, History, StackState, Urn
+from gpupools.model.state import PROVIDER, Held, History, StackState, Urn
 from gpupools.model.tree import at
 from gpupools.planning.lifecycle import Neighbour
 from gpupools.resources.recall import Holder
@@ -71,7 +71,7 @@ class Surroundings:
         """A cluster has one GPU Operator, so under a new hub name it is taken over, and not made again."""
         cluster, history = self.plan.cluster, self.root.history
         for former in map(self.state.history, self._former_hubs()):
-            provider = former.find(POOLS_PROVIDER)
+            provider = former.find(PROVIDER)
             where = str(provider.outputs.get("clusterIdentifier") if provider else "").partition("#")[0]
             if where.lower() == f"{cluster.cloud}/{cluster.location}/{cluster.name}".lower():
                 wanted = (
