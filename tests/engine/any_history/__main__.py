@@ -1,6 +1,7 @@
 """A long run: python -m tests.engine.any_history --seeds 0:150 --steps 10"""
 
 import argparse
+import math
 import sys
 import time
 from collections import Counter
@@ -22,6 +23,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.engine.any_history", description=__doc__)
     parser.add_argument("--seeds", type=seeds, default="0:10", help="N or FIRST:END; one history for each")
     parser.add_argument("--steps", type=int, default=10, help="of each history, before its ending")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="after which no history starts")
     parser.add_argument("--jobs", type=int, default=2, help="histories that run at once")
     parser.add_argument(
         "--replay", type=Path, nargs="+", metavar="FILE", help="of steps, as a failure prints"
@@ -36,6 +38,8 @@ def main():
         env = stack.enter_context(warm.serving())
 
         def run(source):
+            if time.monotonic() - started > 60 * options.minutes:
+                return None
             if options.replay:
                 history = histories.replayed(*histories.parse(source.read_text()), env, source.name)
             else:
@@ -44,7 +48,7 @@ def main():
 
         workers = ThreadPoolExecutor(options.jobs)
         stack.callback(workers.shutdown, cancel_futures=True)
-        for history, shown in workers.map(run, options.replay or options.seeds):
+        for history, shown in filter(None, workers.map(run, options.replay or options.seeds)):
             counts += history.counts + Counter([("histories", history.rule or "sound")])
             if history.rule or options.replay:
                 print(shown, end="\n\n", flush=True)
