@@ -66,7 +66,7 @@ def _converges(world, pools, edit):
             continue
         preview = world.project.preview(env=world.env, check=False)
         if preview.ok and not preview.changes:
-            _check_pools(world, pools, findings)
+            _check_pools(world, pools)
             return True
         if (runs := runs + 1) == MOST_RUNS:
             raise Broken("no convergence", preview.changes if preview.ok else preview.text[-600:])
@@ -87,11 +87,11 @@ def _repaired(world, result):
     return True
 
 
-def _check_pools(world, pools, findings):
+def _check_pools(world, pools):
     wanted, running = world.judge.wanted(pools), world.project.cloud.pools()
     if missing := [name for name in wanted if name not in running and wanted[name][1].get("manage", True)]:
         raise Broken("a declared pool is missing", missing)
-    told = " ".join(each.text for each in findings)
+    told = " ".join(each.text for each in world.warnings if each.code == "pool-left-running")
     left = [name for name in running if name not in wanted and not world.judge.past[name].offered]
     if left := [name for name in left if name not in told]:
         raise Broken("a pool is left running with no word", left)

@@ -48,6 +48,7 @@ class World:
         self.judge = Judge(cloud)
         self.steps, self.log, self.counts = [], [], Counter()
         self.accepted = []  # the declarations that were not refused, oldest first
+        self.warnings = []  # of all runs
         self.last = None  # the latest result
         if cloud in KUBERNETES:
             plant(self.project, cloud)
@@ -60,6 +61,7 @@ class World:
         run = getattr(self.project, step.command)
         self.last = result = run(*step.flags, fail=step.faults, env=self.env, check=False)
         refusals = [each.code for each in said(result, "error")]
+        self.warnings += said(result, "warning")
         if not refusals and step.command == "up":
             self.accepted.append(step.pools)
         harms = self.judge.harms(step, result, bool(refusals), before, self.project.cloud.all())
