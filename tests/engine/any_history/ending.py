@@ -73,10 +73,10 @@ def _converges(world, pools, edit):
 
 
 def _repaired(world, result):
-    """The one manual step, after a run was killed while it made a pool again under a fixed name."""
+    """Takes the steps, if any, that a run names after one was killed while it re-created a fixed name."""
     advice = [each.text for each in said(result, "warning") if each.code == "replacement-interrupted"]
     commands = re.findall(r"`pulumi (state delete [^`]+)`", "\n".join(advice))
-    if not commands or "already exists" not in result.text:
+    if not advice or "already exists" not in result.text:
         return False
     for command in commands:
         done = world.project.pulumi(*shlex.split(command), "--yes", "--stack", "dev", check=False)
