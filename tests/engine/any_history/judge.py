@@ -92,17 +92,18 @@ class Judge:
             if lost := needs_met(old[name], before) - needs_met(new[name], after):
                 harm("lost a need", name, self._against_deletion(name, wanted, standing), str(sorted(lost)))
         if not refused and step.command == "up":
-            self._remember(wanted, result.ok and "--target" not in step.flags)
+            whole = result.ok and "--target" not in step.flags
+            self._remember(wanted, whole, imported="import" in result.changes.values())
         return harms
 
-    def _remember(self, wanted, whole):
+    def _remember(self, wanted, whole, imported):
         for name, (_, entry) in wanted.items():
             past = self.past[name]
             past.offered |= not is_made(entry)
             past.protected = bool(entry.get("protect")) and (whole or past.protected)
-            if whole:
+            past.let_go |= whole and not is_made(entry)
+            if whole and not imported:  # an import leaves edits to the next run
                 past.shapes = past.shapes[-1:]
-                past.let_go = past.let_go or not is_made(entry)
 
     def _against_roll(self, name, wanted):
         if name not in wanted or not is_made(wanted[name][1]):

@@ -23,7 +23,9 @@ def group(nodes):
 def objections(judge, entry, did=(), before=(), after=(), fail=()):
     happened = [Event(action, aws.NODE_GROUP, name, 3) for action, name in did]
     step = Step("", {"a": entry} if entry else {}, fail=list(fail))
-    harms = judge.harms(step, SimpleNamespace(ok=not fail, happened=happened), False, before, after)
+    harms = judge.harms(
+        step, SimpleNamespace(ok=not fail, happened=happened, changes={}), False, before, after
+    )
     return [harm.wrong for harm in harms]
 
 
