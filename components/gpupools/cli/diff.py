@@ -15,8 +15,9 @@ from gpupools.planning.stacks import NotFound, Project
 from gpupools.review import wording
 from gpupools.review.as_json import as_json
 from gpupools.review.change import Change, Review
+from gpupools.review.git import GitError
 from gpupools.review.markdown import markdown
-from gpupools.review.revision import GitError, Revision
+from gpupools.review.revision import Revision
 from gpupools.review.worktree import review_worktree
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ def diff(
         str | None, typer.Option(metavar="REV", help="The git revision to compare with. Default: HEAD.")
     ] = None,
     preview: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Report on this output of `pulumi preview --json`.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Report on this output of `pulumi preview --json --show-replacement-steps`."
+        ),
     ] = None,
     facts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Saved facts, for quota headroom.")

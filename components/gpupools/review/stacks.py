@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from gpupools.config import decode
-from gpupools.config.project import read_bytes
+from gpupools.config.project import for_display, read_bytes
 from gpupools.planning.cores import spread
 from gpupools.planning.stacks import Project, Stack
+from gpupools.review.base import Doubt, error_in, find_base
 from gpupools.review.revision import Revision
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ PROGRAM_FILES = ("__main__.py", "requirements.txt")
 class Pair(NamedTuple):
     before: Stack | None
     after: Stack | None
+    doubt: Doubt | None = None  # why `before` may lack pools that are deployed
 
     @property
     def latest(self) -> Stack:
@@ -32,16 +34,24 @@ class Fleet:
     """A project's stacks on both sides. A file is planned only when it is asked for."""
 
     def __init__(self, project: Project, base: Revision) -> None:
-        if base.project.error:  # nothing was deployed for as long as Pulumi.yaml was broken
-            base = next((earlier for earlier in base.ancestors() if not earlier.project.error), base)
+        base, doubt = find_base(project, base)
         self.project, self.base = project, base
-        self._old = {_name(path): (path, data) for path, data in base.stack_files().items()}
+        files = {} if base.project.error else base.stack_files()
+        self.doubt = _out_of_reach(base.project.stack_dir) if files is None else doubt
+        listed = {_name(path): (path, data) for path, data in (files or {}).items()}
+        self._old = {name: (path, data) for name, (path, data) in listed.items() if data is not None}
         self._new = {_name(path): (path, _read(path)) for path in project.stack_files()}
+        self._doubts = {name: _out_of_reach(listed[name][0]) for name in listed.keys() - self._old.keys()}
+        added = {path: name for name, (path, _) in self._new.items() if name not in listed}
+        for path in base.never_tracked(added):
+            self._doubts[added[path]] = Doubt("git ignores this file, or it lies outside the repository")
 
         project_file = f"Pulumi{project.suffix}"
-        paths = [project.root / name for name in (project_file, *PROGRAM_FILES)]
-        committed = base.read(paths)
-        self.changed_files = [path.name for path in paths if _differ(committed.get(path), _read(path))]
+        names = (project_file, *PROGRAM_FILES)
+        committed = base.read([base.root / name for name in names])
+        self.changed_files = [
+            name for name in names if _differ(committed.get(base.root / name), _read(project.root / name))
+        ]
         self._same_project = project_file not in self.changed_files
         self._edited = {
             name
@@ -79,21 +89,51 @@ class Fleet:
     def _pair(self, name: str) -> Pair:
         after = self.project.load(*self._new[name]) if name in self._new else None
         if name not in self._old:
-            return Pair(None, after)
+            return Pair(None, after, self.doubt or self._doubts.get(name))
         if self._same_project and name not in self._edited:
             return Pair(after, after)
-        return Pair(self._deployed(*self._old[name]), after)
+        before = self._deployed(*self._old[name])
+        doubt = error_in("this stack", self.base) if before.refusals else _hidden(before, after)
+        return Pair(before, after, doubt)
 
     def _deployed(self, path: Path, data: bytes) -> Stack:
         """A file with an error deploys nothing, so what runs is its last version that had none."""
         stack = self.base.project.load(path, data)
         if not stack.refusals:
             return stack
-        for revision in self.base.ancestors(path, self.project.root / f"Pulumi{self.base.project.suffix}"):
-            for earlier in revision.read([path]).values():
-                if not (found := revision.project.load(path, earlier)).refusals:
-                    return found
+        for revision in self.base.ancestors(path, self.base.root / self.base.project_file[0]):
+            earlier = revision.read_through_submodules(path)
+            if earlier is not None and not (found := revision.project.load(path, earlier)).refusals:
+                return found
         return stack
+
+
+def _out_of_reach(path: Path) -> Doubt:
+    return Doubt(
+        f"git cannot show {for_display(path)} as it is in the base",
+        "If it is in a submodule, check that out with its history: `git submodule update --init`. "
+        "Otherwise read the `pulumi preview`.",
+    )
+
+
+def _hidden(before: Stack, after: Stack | None) -> Doubt | None:
+    """What only Pulumi could see in the base. What stays hidden has its own finding."""
+    old, new = (stack.source.environment if stack and stack.source else None for stack in (before, after))
+    if old and old != new:
+        return Doubt("The base imports other ESC environments")
+    if before.plan is None:
+        return Doubt("In the base, a secret or an ESC import hides this hub")
+    pools = frozenset(unplanned(before) - (unplanned(after) if after else set()))
+    cause = f"In the base, a secret or an ESC import hides {', '.join(sorted(pools))}"
+    return Doubt(cause, pools=pools) if pools else None
+
+
+def unplanned(stack: Stack) -> set[str]:
+    """The pools that a stack declares and that its plan lacks."""
+    named = {finding.pool for finding in stack.findings if finding.pool}
+    if stack.plan is None:
+        return named
+    return (named | stack.plan.spec.pools.keys()) - {pool.name for pool in stack.plan.pools}
 
 
 def _joining_renames(pairs: list[Pair]) -> Iterator[Pair]:
@@ -105,13 +145,13 @@ def _joining_renames(pairs: list[Pair]) -> Iterator[Pair]:
             (plan.name, plan.cluster.cloud, plan.cluster.location, plan.cluster.name) if plan else stack.name
         )
 
-    removed = [pair.latest for pair in pairs if pair.after is None]
+    removed = [pair for pair in pairs if pair.after is None]
     for pair in pairs:
         if pair.after:
-            former = next((stack for stack in removed if identity(stack) == identity(pair.after)), None)
-            removed = [stack for stack in removed if stack is not former]
-            yield Pair(former, pair.after)
-    yield from (Pair(stack, None) for stack in removed)
+            former = next((old for old in removed if identity(old.latest) == identity(pair.after)), pair)
+            removed = [old for old in removed if old is not former]
+            yield former._replace(after=pair.after)
+    yield from removed
 
 
 def _name(path: Path) -> str:

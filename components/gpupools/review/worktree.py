@@ -12,17 +12,16 @@ from gpupools.model.plan import HubPlan
 from gpupools.model.resource import Effect
 from gpupools.planning import fleet_findings
 from gpupools.planning.stacks import Project, Stack, locate
+from gpupools.review.base import ASK_PULUMI, Doubt
 from gpupools.review.change import AffectedStack, Change, QuotaChange, Review
 from gpupools.review.hubs import Comparison
 from gpupools.review.notes import workloads
 from gpupools.review.revision import Revision
-from gpupools.review.stacks import PROGRAM_FILES, Fleet, Pair
+from gpupools.review.stacks import PROGRAM_FILES, Fleet, Pair, unplanned
 
 if TYPE_CHECKING:
     from gpupools.model.facts import Facts
     from gpupools.preflight import QuotaRow
-
-ASK_PULUMI = "Read the `pulumi preview`: `gpupools diff --preview FILE` puts it in this form."
 
 
 def review_worktree(project: Project, base: Revision, prices: PriceList, facts: "Facts | None") -> Review:
@@ -45,6 +44,8 @@ def review_worktree(project: Project, base: Revision, prices: PriceList, facts: 
         findings += [*found, *_about_the_file(pair)]
     if any(pair.before for pair in pairs):
         findings += _about_the_project(fleet)
+    if fleet.doubt and not pairs:
+        findings.append(_not_known(fleet.doubt, None))
 
     touched = {change.name for change in changes if change.effect}
     quotas = [
@@ -91,6 +92,8 @@ def _compare(pair: Pair, prices: PriceList) -> tuple[list[Change], list[Finding]
     comparison = Comparison(old_plan, after.plan, prices, _unseen(old_plan, after))
     findings += after.locate(comparison.findings)
     changes = comparison.changes
+    if pair.doubt:
+        changes = [change for change in changes if not _may_exist(change, after.plan, pair.doubt)]
     # A retirement spares a pool that runs, unless it is to be made anew or to grow.
     asking = {change.pool for change in changes if _asks_for_more(change)}
     findings += [found for found in errors(after.findings) if found.spares_running and found.pool in asking]
@@ -104,7 +107,21 @@ def _unseen(before: HubPlan | None, after: Stack) -> set[str]:
     assert after.plan
     planned = {name for pool in after.plan.pools for name in (pool.name, *pool.spec.renamed_from)}
     absent = {pool.name for pool in before.pools} - planned if before else set()
-    return absent if after.refusals else absent & {finding.pool for finding in after.findings}
+    return absent if after.refusals else absent & unplanned(after)
+
+
+def _may_exist(change: Change, plan: HubPlan, doubt: Doubt) -> bool:
+    """Whether what looks new may run already, since the base does not show all that is deployed."""
+    if change.effect not in (Effect.CREATE, Effect.IMPORT):
+        return False
+    if doubt.pools is None or change.pool is None:
+        return True
+    return not doubt.pools.isdisjoint((change.pool, *plan.spec.pools[change.pool].renamed_from))
+
+
+def _not_known(doubt: Doubt, hub: str | None) -> Finding:
+    message = f"{doubt.cause}, so what is deployed is not known: pools may be deleted, replaced or created."
+    return Finding("base-unreadable", Severity.UNKNOWN, message, doubt.fix, hub)
 
 
 def _asks_for_more(change: Change) -> bool:
@@ -131,12 +148,11 @@ def _about_the_file(pair: Pair) -> Iterable[Finding]:
             message = "To Pulumi this file is a new stack, which would try to create pools that exist."
             fix = f"Before it is deployed, run `pulumi stack rename --stack {before.name} {after.name}`."
             report.warning("stack-file-renamed", None, message, fix)
-        if before is not after and before.refusals:
-            message = "The base has an error in this stack, so what is deployed is not known."
-            report.unknown("base-unreadable", None, message, ASK_PULUMI)
         for key in _provider_edits(before, after):
             message = f"`{key}` changed. It steers a provider, so any resource of the stack may be affected."
             report.unknown("provider-changed", None, message, ASK_PULUMI)
+    if after and pair.doubt:
+        report.findings.append(_not_known(pair.doubt, report.hub))
     return [replace(finding, file=stack.file) for finding in report.findings]
 
 
@@ -165,9 +181,9 @@ def _about_the_project(fleet: Fleet) -> Iterable[Finding]:
 def _describe(pair: Pair) -> AffectedStack:
     before, after = pair.before, pair.after
     stack = AffectedStack(pair.latest.name, "changed")
-    if not (before and after):
+    if after is None or (before is None and not pair.doubt):
         stack = stack._replace(status="added" if after else "removed")
-    elif before.name != after.name:
+    elif before and before.name != after.name:
         stack = stack._replace(status="renamed")
     # A broken file still gets its job, with the login that it had.
     plan = pair.latest.plan or (before.plan if before else None)
