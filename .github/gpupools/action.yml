@@ -14,6 +14,9 @@ inputs:
   pulumi:
     description: Whether to install Pulumi, and the programs with which it reaches a cluster.
     default: 'false'
+  pulumi-version:
+    description: The version of Pulumi's command line. Without one, a job would take whatever its runner has.
+    default: '3.260.0'
 
 runs:
   using: composite
@@ -32,6 +35,23 @@ runs:
         python -m venv .venv
         .venv/bin/pip install --quiet --requirement requirements.txt
         echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+
+    # Each installed SDK asks for the provider of its own version, which requirements.txt may leave open.
+    - name: Name the plugins
+      id: plugins
+      if: inputs.pulumi == 'true'
+      shell: bash
+      working-directory: ${{ inputs.project }}
+      run: |
+        versions=$(.venv/bin/pip list --format freeze | grep -i '^pulumi[-_]' | sha256sum)
+        echo "versions=${versions%% *}" >> "$GITHUB_OUTPUT"
+
+    # Not all of ~/.pulumi, which holds the backend's credentials.
+    - if: inputs.pulumi == 'true'
+      uses: actions/cache@v6
+      with:
+        path: ~/.pulumi/plugins
+        key: pulumi-plugins-${{ runner.os }}-${{ runner.arch }}-${{ fromJSON(inputs.target).vendor }}-${{ steps.plugins.outputs.versions }}
 
     - if: fromJSON(inputs.target).vendor == 'aws'
       uses: aws-actions/configure-aws-credentials@v6
@@ -88,3 +108,5 @@ runs:
 
     - if: inputs.pulumi == 'true'
       uses: pulumi/actions@v7
+      with:
+        pulumi-version: ${{ inputs.pulumi-version }}

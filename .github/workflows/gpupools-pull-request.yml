@@ -29,7 +29,7 @@ jobs:
       # This is the merge commit. Its first parent is the branch that it would go into.
       - uses: actions/checkout@v7
         with:
-          fetch-depth: 2
+          fetch-depth: 0 # for a base with an error, diff looks back to the last version without one
           persist-credentials: false
       - uses: ./.github/gpupools
         with:
@@ -113,7 +113,8 @@ jobs:
           status=0
           for stack in $STACKS; do
             plan="$RUNNER_TEMP/previews/$stack.json"
-            pulumi preview --stack "${ORGANIZATION:+$ORGANIZATION/}$stack" --refresh --json > "$plan" || status=1
+            pulumi preview --stack "${ORGANIZATION:+$ORGANIZATION/}$stack" --refresh --json \
+              --show-replacement-steps > "$plan" || status=1
             gpupools diff --preview "$plan" "${options[@]}" |
               tee -a "$RUNNER_TEMP/reports/preview-$stack.md" "$GITHUB_STEP_SUMMARY" || status=1
           done

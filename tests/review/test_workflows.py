@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -145,8 +146,47 @@ def test_a_pull_request_with_an_error_fails_and_still_leaves_its_report_and_its_
 def test_a_preview_that_fails_is_reported_and_the_next_stack_still_runs(runner):
     runner.program("pulumi", 'echo "$@" >> "$RUNNER_TEMP/calls"; exit 255')
     assert runner.step("pull-request", "preview", "Preview", **pulumi_settings("geo ocean")).returncode == 1
-    assert "preview --stack ocean --refresh --json" in (runner.temp / "calls").read_text()
+    calls = (runner.temp / "calls").read_text()
+    assert "preview --stack ocean --refresh --json --show-replacement-steps" in calls
     assert "[!CAUTION]" in (runner.temp / "reports/preview-geo.md").read_text()
+
+
+def test_the_checkout_reaches_the_last_good_version_of_a_broken_base(runner, tmp_path):
+    repo = runner.repo
+    repo.path().write_text("config: [")
+    for _ in range(25):
+        repo.commit()
+    repo.declare(gpu=L4 | {"spot": True})
+    repo.commit()
+    depth = workflow("pull-request")["jobs"]["diff"]["steps"][0]["with"].get("fetch-depth", 1)
+    repo.git("clone", *([f"--depth={depth}"] if depth else []), repo.root.as_uri(), tmp_path / "clone")
+    repo.root = tmp_path / "clone"
+    assert runner.step("pull-request", "diff", "Compare").returncode == 0
+    assert "1 to replace" in (runner.temp / "reports/diff.md").read_text()
+
+
+def test_pulumi_is_pinned_and_its_plugins_are_cached_by_the_installed_sdks(tmp_path):
+    action = yaml.safe_load((REPOSITORY / ".github/gpupools/action.yml").read_bytes())
+    steps = {step.get("uses", "").partition("@")[0] or step["name"]: step for step in action["runs"]["steps"]}
+    assert re.fullmatch(r"3\.\d+\.\d+", action["inputs"]["pulumi-version"]["default"])
+    assert steps["pulumi/actions"]["with"] == {"pulumi-version": "${{ inputs.pulumi-version }}"}
+    cache, naming = steps["actions/cache"]["with"], steps["Name the plugins"]
+    assert cache["path"] == "~/.pulumi/plugins"
+    assert f"steps.{naming['id']}.outputs.versions" in cache["key"]
+
+    def output(*installed):
+        pip = tmp_path / ".venv/bin/pip"
+        pip.parent.mkdir(parents=True, exist_ok=True)
+        pip.write_text(f"#!/bin/sh\nprintf '%s\\n' {' '.join(installed)}\n")
+        pip.chmod(0o755)
+        (tmp_path / "output").write_text("")
+        command = ["bash", "-eo", "pipefail", "-c", naming["run"]]
+        subprocess.run(command, cwd=tmp_path, env=os.environ | {"GITHUB_OUTPUT": "output"}, check=True)
+        return (tmp_path / "output").read_text()
+
+    usual = output("pulumi_gcp==10.2.0", "httpx==1")
+    assert re.fullmatch(r"versions=[0-9a-f]{64}\n", usual)
+    assert output("pulumi_gcp==10.2.0", "httpx==2") == usual != output("pulumi_gcp==10.3.0", "httpx==1")
 
 
 def test_a_failed_up_fails_the_job_after_the_other_stacks_have_run(runner):
