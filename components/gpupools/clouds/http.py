@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any, Self
 
 import httpx
 
+from gpupools.clouds.deadline import within
 from gpupools.clouds.reader import Unreadable, time_limit
 
 ATTEMPTS = 4
@@ -41,14 +43,15 @@ class Session:
         for attempt in range(1, ATTEMPTS + 1):
             pause = FIRST_PAUSE * 2 ** (attempt - 1)
             try:
-                reply, body = self._fetch(url, params, headers, deadline)
+                left = max(deadline - time.monotonic(), 0.01)
+                reply, body = within(left, partial(self._fetch, url, params, headers, left))
                 if reply.status_code == 200:
                     return _object(body)
                 failure = self._refusal(reply, body)
                 if reply.status_code not in WORTH_RETRYING:
                     break
                 pause = max(pause, _retry_after(reply))
-            except httpx.TimeoutException:
+            except (httpx.TimeoutException, TimeoutError):
                 failure = Unreadable(f"{_name(url)} did not answer within {self._seconds:g} seconds")
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 failure = Unreadable(f"the request for {_name(url)} failed ({type(error).__name__})")
@@ -86,14 +89,14 @@ class Session:
         return [item for page in self.pages(url, params, headers) for item in page.get(key) or ()]
 
     def _fetch(
-        self, url: str, params: Texts | None, headers: Texts | None, deadline: float
+        self, url: str, params: Texts | None, headers: Texts | None, left: float
     ) -> tuple[httpx.Response, bytes]:
-        left = max(deadline - time.monotonic(), 0.01)
+        deadline = time.monotonic() + left
         with self._client.stream("GET", url, params=params, headers=headers, timeout=left) as reply:
             body = bytearray()
             for chunk in reply.iter_bytes():
                 body += chunk
-                if time.monotonic() > deadline:  # httpx's own limit is for each read, which a trickle evades
+                if time.monotonic() > deadline:  # nobody waits for the rest
                     raise httpx.ReadTimeout("too slow")
                 if len(body) > MOST_BYTES:
                     raise Unreadable(f"the reply of {_name(url)} is too large")

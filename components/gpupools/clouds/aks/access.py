@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
+from gpupools.clouds.deadline import within
 from gpupools.clouds.http import Session
 from gpupools.clouds.reader import Provider, Unreadable, missing_extra, time_limit
 from gpupools.model.spec import ClusterSpec
@@ -71,8 +72,15 @@ def _usual_token(audience: str, authority: str | None) -> str:
         raise missing_extra("azure") from None
     logging.getLogger("azure.identity").setLevel(logging.ERROR)  # it would print a page for each failure
     options = {"authority": authority} if authority else {}
-    try:
-        with DefaultAzureCredential(process_timeout=int(time_limit()) + 1, **options) as credential:
+    seconds = time_limit()
+
+    def fetch() -> str:
+        with DefaultAzureCredential(process_timeout=int(seconds) + 1, **options) as credential:
             return credential.get_token(f"{audience}/.default").token
+
+    try:
+        return within(seconds, fetch)
+    except TimeoutError:
+        raise Unreadable(f"Azure's sign-in did not answer within {seconds:g} seconds") from None
     except (AzureError, ValueError) as error:
         raise Unreadable(f"no Azure credentials worked ({type(error).__name__}); run `az login`") from None

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
+from gpupools.clouds.deadline import within
 from gpupools.clouds.reader import Provider, Unreadable, missing_extra, time_limit
 from gpupools.model.spec import ClusterSpec
 
@@ -54,6 +54,10 @@ class Aws:
             ]
 
     def _client(self, service: str) -> Any:
+        # Making one may fetch credentials from a server.
+        return self._clients.get(service) or _in_time(partial(self._new_client, service))
+
+    def _new_client(self, service: str) -> Any:
         with self._lock:  # clients can be shared, but a session cannot
             if service not in self._clients:
                 self._clients[service] = self._session.client(service, self.region, config=self._config)
@@ -75,17 +79,7 @@ def _loader() -> Any:
 
 
 def _in_time(request: Callable[[], Any]) -> Any:
-    """botocore limits each read but not a whole reply, and cannot be interrupted. So it is left behind."""
-    outcome: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(request())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome.result(time_limit())
+    return within(time_limit(), request)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import quote
 
+from gpupools.clouds.deadline import within
 from gpupools.clouds.http import Session
 from gpupools.clouds.reader import Provider, Unreadable, missing_extra, time_limit
 from gpupools.model.spec import ClusterSpec
@@ -62,11 +63,18 @@ def _usual_credentials() -> tuple[str, str | None, str | None]:
         from google.auth.transport.requests import Request
     except ImportError:
         raise missing_extra("gcp") from None
+    seconds = time_limit()
+
+    def fetch() -> tuple[str, str | None, str | None]:
+        credentials, default = google.auth.default(["https://www.googleapis.com/auth/cloud-platform"])
+        credentials.refresh(partial(Request(), timeout=seconds))  # type: ignore[no-untyped-call]
+        return credentials.token or "", project or default, credentials.universe_domain
+
     try:
         with warnings.catch_warnings(action="ignore"):  # about a quota project, which the reader supplies
-            credentials, default = google.auth.default(["https://www.googleapis.com/auth/cloud-platform"])
-        credentials.refresh(partial(Request(), timeout=time_limit()))  # type: ignore[no-untyped-call]
+            return within(seconds, fetch)
+    except TimeoutError:
+        raise Unreadable(f"Google's sign-in did not answer within {seconds:g} seconds") from None
     except (GoogleAuthError, ValueError) as error:
         advice = "run `gcloud auth application-default login`"
         raise Unreadable(f"no Google credentials worked ({type(error).__name__}); {advice}") from None
-    return credentials.token or "", project or default, credentials.universe_domain
