@@ -1,11 +1,16 @@
 """Doctor reads the stack's cluster and no other, and says clearly when it cannot."""
 
+import copy
+import datetime
 import json
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from gpupools.cli import build
@@ -134,9 +139,76 @@ def test_gke_cuts_only_long_names_in_its_instance_groups(cluster, name, names, v
     assert node_rules("gke").is_group_of(planned, f"gke-{names}-8d66a187-grp") is verdict
 
 
-@pytest.mark.parametrize("text", [f"users: [{{token: {TOKEN}", "just text", "contexts: [{name: a}]"])
-def test_a_broken_kubeconfig(failure, text):
-    assert failure(text)["code"] == "bad-kubeconfig"
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (f"users: [{{token: {TOKEN}", "near line 1"),
+        ("just text", "not a map"),
+        ("contexts: [{name: a}]", "entry 1 of `contexts`"),
+        ("contexts: [{name: a, context: {cluster: [a]}}]", "`cluster` of a context"),
+        ("clusters: {a: b}", "not a list"),
+        ("expires: 2026-13-45", "YAML is broken"),
+        (f"token: !!int {TOKEN}", "YAML is broken"),
+        pytest.param("[" * 2000, "YAML is broken", id="deep"),
+    ],
+)
+def test_a_broken_kubeconfig(failure, text, says):
+    finding = failure(text)
+    assert (finding["code"], says in finding["message"]) == ("bad-kubeconfig", True)
+
+
+def test_a_cluster_with_no_server_stops_only_its_own_context(failure, closed):
+    assert failure(kubeconfig(**{OURS: None}))["code"] == "bad-kubeconfig"
+    assert failure(kubeconfig(other=None, **{OURS: closed}))["code"] == "cluster-unreachable"
+
+
+@pytest.mark.parametrize("token", [f"{TOKEN}\nx", f"{TOKEN}\N{SNOWMAN}"])
+def test_a_token_that_fits_no_header_is_not_quoted(failure, closed, token):
+    assert failure(kubeconfig({"token": token}, **{OURS: closed}))["code"] == "bad-kubeconfig"
+
+
+FIELDS = st.sampled_from(
+    [
+        *("clusters", "contexts", "users", "current-context", "name", "cluster", "context", "user", "server"),
+        *("token", "tokenFile", "username", "password", "exec", "auth-provider", "proxy-url"),
+        *("certificate-authority", "certificate-authority-data", "client-certificate", "client-key-data"),
+        *("tls-server-name", "insecure-skip-tls-verify"),
+    ]
+)
+
+
+def containers(value):
+    if isinstance(value, dict | list):
+        yield value
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from containers(inner)
+
+
+@settings(
+    max_examples=settings().max_examples * 4,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+@given(data=st.data())
+def test_a_kubeconfig_of_any_shape_gives_one_finding(failure, closed, data):
+    secure = closed.replace("http", "https")
+    # No text names another host, since any of them may become the server.
+    texts = ["", closed, f"{closed}/\n\0", f"{closed}99999"]
+    leaves = st.sampled_from([None, True, 0, 1.5, datetime.date(2026, 1, 2), b"\xff", {1}, *texts])
+    junk = st.recursive(
+        leaves,
+        lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=2),
+        max_leaves=3,
+    )
+    config = kubeconfig(**{OURS: data.draw(st.sampled_from([closed, secure]))})
+    for _ in range(data.draw(st.integers(1, 2))):
+        target = data.draw(st.sampled_from(list(containers(config))))
+        value = copy.deepcopy(data.draw(junk))
+        if isinstance(target, list):
+            target.insert(0, value)
+        else:
+            target[data.draw(FIELDS | st.sampled_from(list(target) or ["name"]))] = value
+    finding = failure(yaml.safe_dump(config))
+    assert finding["message"] and finding["fix"]
 
 
 @pytest.mark.parametrize(

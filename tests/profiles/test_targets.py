@@ -1,6 +1,8 @@
 """What the real tools make of each profile."""
 
+import asyncio
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -84,6 +86,25 @@ def test_planetary_computer_kbatch_found_no_nvidia_driver():
     assert set(document["profiles"]["t4"]) == {"resources", "tolerations", "node_affinity_required"}
     assert "NVIDIA_DRIVER_CAPABILITIES" not in environment(kbatch_job(document, "t4", proxy_setting=False))
     assert environment(kbatch_job(document, "t4"))["NVIDIA_DRIVER_CAPABILITIES"] == "compute,utility"
+
+
+def test_a_gpus_name_stays_text_in_kubespawners_form():
+    from kubespawner import KubeSpawner
+
+    shape = {"gpu": "<img src=x>&amp;", "vcpus": 8, "memoryGib": 32}
+    hub = plan("aks", p={"machine": "Standard_NC9_v9", "shape": shape})
+
+    async def form():
+        with mock.patch("kubespawner.spawner.load_config"):
+            spawner = KubeSpawner(config=hub_config(printed(hub, "jupyterhub")), _mock=True)
+        try:
+            return await spawner.get_options_form()
+        finally:
+            await spawner.api.api_client.close()
+
+    page = asyncio.run(form()).lower()
+    assert "<img" not in page
+    assert "nvidia &lt;img src=x&gt;&amp;amp;" in page
 
 
 def test_the_documented_dask_option_selects_a_profile():

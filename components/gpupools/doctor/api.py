@@ -90,6 +90,15 @@ class Api:
             raise self._refusal(action, error) from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise self._unreachable(getattr(error, "reason", None) or error) from None
+        except (ValueError, TypeError, AttributeError) as error:
+            # The client checks a kubeconfig's values only as it uses them, and its message may quote a token.
+            raise Refusal(
+                "bad-kubeconfig",
+                None,
+                f"Context {self.context.name} has a server, token or certificate setting "
+                f"that no request can be made with ({type(error).__name__}).",
+                f"Write the entry again: {self._sign_in}.",
+            ) from None
         reply = _json(body)
         if "kind" not in reply:
             raise self._unreachable("its reply is not from a Kubernetes API server")

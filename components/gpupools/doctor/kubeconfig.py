@@ -27,10 +27,15 @@ def connect(cluster: ClusterSpec, kubeconfig: Path | None, name: str | None) -> 
         name = contexts[0].name  # naming its file names it
     context = _find(cluster, contexts, sign_in) if name is None else _named(cluster, contexts, name, sign_in)
 
+    if not context.server:  # the client would fall back to localhost
+        message = f"Context {context.name} leads to no cluster with a `server`."
+        raise Refusal("bad-kubeconfig", None, message, f"Write the entry again: {sign_in}.")
+
     settings = client.Configuration()
     with _logged_errors() as logged:
         try:
             config.load_kube_config(paths, context.name, settings, persist_config=False)
+            api = Api(settings, context, sign_in)
         except Exception as error:  # the loader lets out whatever a bad entry or a sign-in library raises
             logged.append(str(error) if isinstance(error, config.ConfigException) else type(error).__name__)
     if logged:
@@ -40,23 +45,23 @@ def connect(cluster: ClusterSpec, kubeconfig: Path | None, name: str | None) -> 
             f"Context {context.name} could not sign in: {' '.join(logged[0].split())}",
             f"Sign in to the cloud, see that its credential plugin is on PATH, and run {sign_in}.",
         )
-    return Api(settings, context, sign_in)
+    return api
 
 
 def _contexts(paths: str, sign_in: str) -> list[Context]:
     """Merges the files as kubectl does: the first entry of a name wins."""
     servers: dict[str, str] = {}
-    entries: dict[str, Any] = {}
-    for path in (Path(each).expanduser() for each in paths.split(os.pathsep) if each):
+    entries: dict[str, tuple[str, str]] = {}
+    for path in (Path(os.path.expanduser(each)) for each in paths.split(os.pathsep) if each):
         try:
-            document = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
-            for entry in document.get("clusters") or ():
-                servers.setdefault(entry["name"], entry["cluster"]["server"])
-            for entry in document.get("contexts") or ():
-                entries.setdefault(entry["name"], (entry["context"]["cluster"], entry["context"].get("user")))
-        except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError) as error:
-            # A parser's message quotes the line, which may hold a token.
-            why = error.strerror if isinstance(error, OSError) else "it is not a valid kubeconfig"
+            document = _document(path)
+            for name, cluster in _entries(document, "cluster"):
+                servers.setdefault(name, _text(cluster, "server", "a cluster"))
+            for name, context in _entries(document, "context"):
+                ends = _text(context, "cluster", "a context"), _text(context, "user", "a context")
+                entries.setdefault(name, ends)
+        except (OSError, _Invalid) as error:
+            why = error.strerror if isinstance(error, OSError) else f"it is not a valid kubeconfig: {error}"
             raise Refusal(
                 "bad-kubeconfig",
                 None,
@@ -64,9 +69,43 @@ def _contexts(paths: str, sign_in: str) -> list[Context]:
                 f"Mend it, or make a new one: {sign_in}.",
             ) from None
     return [
-        Context(str(name), str(cluster), str(user), servers.get(cluster, ""))
-        for name, (cluster, user) in entries.items()
+        Context(name, cluster, user, servers.get(cluster, "")) for name, (cluster, user) in entries.items()
     ]
+
+
+class _Invalid(Exception):
+    """The text quotes nothing of the file, which may hold a token."""
+
+
+def _document(path: Path) -> dict[Any, Any]:
+    try:
+        document = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+    except OSError:
+        raise
+    except Exception as error:  # the parser lets out whatever a bad date, number or tag raises
+        mark = getattr(error, "problem_mark", None)
+        raise _Invalid(f"the YAML is broken{f' near line {mark.line + 1}' if mark else ''}") from None
+    if not isinstance(document, dict):
+        raise _Invalid("it is not a map")
+    return document
+
+
+def _entries(document: dict[Any, Any], kind: str) -> Iterator[tuple[str, dict[Any, Any]]]:
+    entries = document.get(f"{kind}s") or []
+    if not isinstance(entries, list):
+        raise _Invalid(f"`{kind}s` is not a list")
+    for number, entry in enumerate(entries, 1):
+        where = f"entry {number} of `{kind}s`"
+        if not (isinstance(entry, dict) and isinstance(entry.get(kind), dict)):
+            raise _Invalid(f"{where} has no map called `{kind}`")
+        yield _text(entry, "name", where), entry[kind]
+
+
+def _text(within: dict[Any, Any], key: str, where: str) -> str:
+    value = within.get(key)
+    if isinstance(value, dict | list | set):
+        raise _Invalid(f"the `{key}` of {where} is not text")
+    return "" if value is None else str(value)
 
 
 def _find(cluster: ClusterSpec, contexts: list[Context], sign_in: str) -> Context:

@@ -3,6 +3,7 @@
 KubeSpawner merges a profile's dict into the hub's dict, where null removes a key. It replaces all else.
 """
 
+import html
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -74,7 +75,8 @@ def _entry(profile: Profile) -> dict[str, Any]:
     }
     return {
         "display_name": f"GPU: {profile.name}",
-        "description": f"NVIDIA {profile.title}",
+        # KubeSpawner's form escapes nothing, and a `shape` may call its GPU anything.
+        "description": html.escape(f"NVIDIA {profile.title}", quote=False),
         "profile_options": {"gpus": {"display_name": "GPUs", "choices": choices}},
     }
 
