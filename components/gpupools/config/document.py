@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from gpupools.config import limits, scalars, text
-from gpupools.model.forms import shown
+from gpupools.model.forms import shown, squashed
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
@@ -42,12 +42,19 @@ class Unreadable(Exception):
 
 
 class Map(dict[str, Any]):
-    """A mapping that knows the line of each key."""
+    """A mapping that knows the line of each key, and how it was written."""
 
-    __slots__ = ("lines",)
+    __slots__ = ("_squashed", "anchored", "in_brackets", "lines")
 
     def __init__(self) -> None:
         self.lines: dict[str, int] = {}
+        self.anchored = self.in_brackets = False
+        self._squashed: dict[str, str] = {}
+
+    def loosely(self, word: str) -> str | None:
+        """The first key that differs from the word only in letter case or separators. For a finished map."""
+        self._squashed = self._squashed or {squashed(key): key for key in reversed(self)}
+        return self._squashed.get(squashed(word))
 
     def put(self, key: str, value: object, line: int) -> None:
         self[key], self.lines[key] = value, line
@@ -166,6 +173,8 @@ class _Builder:
             outside, self.in_brackets = self.in_brackets, bool(event.flow_style)
             value = self._map(depth + 1) if kind is yaml.MappingStartEvent else self._list(depth + 1)
             self.in_brackets = outside
+        if isinstance(value, Map):
+            value.anchored, value.in_brackets = bool(event.anchor), bool(event.flow_style)
         if event.anchor:
             size = (self.values - values, self.characters - characters, self.deepest - depth)
             self.anchors[event.anchor] = _Anchored(value, *size)

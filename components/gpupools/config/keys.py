@@ -11,6 +11,8 @@ PREFIX = "gpupools:"
 MAP_KEYS = ("cluster", "pools", "defaults", "hubDefaults")
 REQUIRED_KEYS = ("hub", "cluster", "pools")
 KEYS = ("hub", *MAP_KEYS, "kubeconfig", "preflight", "facts")
+# What Pulumi reads at the top of a stack file.
+SECTIONS = ("config", "environment", "secretsprovider", "encryptedkey", "encryptionsalt")
 
 
 def hub_values(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The pools of one hub, each with its defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpupools.clouds.cloud import Cloud
@@ -16,6 +16,9 @@ def read_pools(given: Mapping[str, Any], cloud: Cloud | None, top: Section) -> d
     if len(declared) > limits.MAX_POOLS:
         message = f"The hub has {len(declared):,} pools, and the limit is {limits.MAX_POOLS}."
         top.error("input-too-large", "pools", message, "Split it into several hubs.")
+        return {}
+
+    if _inherit_too_much(given, len(declared), top):
         return {}
 
     def layered(settings: Settings, raw: Mapping[Any, Any], section: Section) -> Settings:
@@ -42,6 +45,34 @@ def read_pools(given: Mapping[str, Any], cloud: Cloud | None, top: Section) -> d
         elif (spec := layered(defaults, raw or {}, section).pool(section)) and name:
             pools[name] = spec
     return pools
+
+
+def _inherit_too_much(given: Mapping[str, Any], pools: int, top: Section) -> bool:
+    """Each pool is planned with all the defaults, so the work is their size times the number of pools."""
+    layers = {key: list(_parts(given[key])) for key in ("defaults", "hubDefaults") if given.get(key)}
+    parts = [part for layer in layers.values() for part in layer]
+    characters = sum(len(part) for part in parts if isinstance(part, str))
+    for size, limit, unit in (
+        (len(parts), limits.MAX_INHERITED_VALUES, "keys and values"),
+        (characters, limits.MAX_INHERITED_CHARACTERS, "characters"),
+    ):
+        if size * pools > limit:
+            message = (
+                f"The defaults give {size:,} {unit} to each of {pools:,} pools. "
+                f"The limit for all pools together is {limit:,}."
+            )
+            largest = max(layers, key=lambda key: len(layers[key]))
+            top.error("input-too-large", largest, message, "Shorten the defaults, or split the hub.")
+            return True
+    return False
+
+
+def _parts(value: object) -> Iterator[object]:
+    yield value
+    if isinstance(value, Mapping):
+        value = [*value, *value.values()]
+    for inner in value if isinstance(value, list | tuple) else ():
+        yield from _parts(inner)
 
 
 def _pool_name(key: object, section: Section) -> str | None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from gpupools.config import limits
 from gpupools.config.keys import KEYS, PREFIX
 from gpupools.model.finding import Finding, Severity, either
 from gpupools.model.forms import Malformed, flag, shown, squashed
@@ -151,7 +152,8 @@ class Section:
 
     def _unknown(self, word: str, known: Collection[str]) -> None:
         before, colon, after = word.rpartition(":")
-        meant = _nearest(word, known)
+        # The search is slow, and of so many findings only the first are shown.
+        meant = _nearest(word, known) if len(self.findings) < 10 * limits.MAX_ALIKE else None
         if colon and after in known:
             meant, fix = after, f"Write `{after if self.path or self.pool else PREFIX + after}`."
         elif before in known:

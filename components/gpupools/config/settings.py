@@ -65,7 +65,7 @@ class Settings:
 def _undo_entries(
     key: str, inherited: Mapping[str, str], given: Mapping[Any, Any], section: Section
 ) -> tuple[dict[str, str], dict[Any, Any]]:
-    undone = [str(name) for name, value in given.items() if value is None]
+    undone = dict.fromkeys(str(name) for name, value in given.items() if value is None)
     for name in undone:
         if name not in inherited and key not in section.broken:
             section.error(
@@ -82,14 +82,19 @@ def _undo_taints(
     inherited: Collection[Taint], given: Any, section: Section
 ) -> tuple[tuple[Taint, ...], list[Any]]:
     """As with kubectl, `key-` and `key:Effect-` take a taint back."""
-    kept, added = list(inherited), []
+    kept, added = dict.fromkeys(inherited), []
+    called: dict[str, list[Taint]] = {}
+    for taint in inherited:
+        for name in {taint.key, f"{taint.key}:{taint.effect}", str(taint)}:
+            called.setdefault(name, []).append(taint)
     for entry in forms.items(given):
         if not (isinstance(entry, str) and entry.strip().endswith("-")):
             added.append(entry)
             continue
         name = entry.strip().removesuffix("-")
-        undone = [taint for taint in kept if name in (taint.key, f"{taint.key}:{taint.effect}", str(taint))]
-        kept = [taint for taint in kept if taint not in undone]
+        undone = [taint for taint in called.get(name, ()) if taint in kept]
+        for taint in undone:
+            del kept[taint]
         if not undone:
             message = f"`taints` takes back {forms.shown(name)}, but no default has that taint."
             section.error("taint-invalid", "taints", message, "Remove the entry, or correct it.")

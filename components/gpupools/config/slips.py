@@ -17,6 +17,8 @@ _RESTORED = {"kubernetesversion": forms.kubernetes_version, "cuda": forms.cuda_v
 
 
 def typing_slips(values: Mapping[str, Any]) -> Iterator[Finding]:
+    layers = {key: values[key] for key in ("hubDefaults", "defaults") if isinstance(values.get(key), dict)}
+    inherited = {layer: set(map(forms.squashed, keys)) for layer, keys in layers.items()}
     for path, value in walk({key: values[key] for key in ("hub", "facts", *MAP_KEYS) if key in values}):
         if isinstance(value, Respelt) and _matters(path, value):
             pool, key = place(path)
@@ -24,7 +26,7 @@ def typing_slips(values: Mapping[str, Any]) -> Iterator[Finding]:
             yield Finding(
                 "unquoted-number", Severity.ERROR, message, f"Write '{value.typed}'.", pool=pool, key=key
             )
-        elif value is None and _left_blank(path, values):
+        elif value is None and _left_blank(path, inherited):
             pool, key = place(path)
             message = f"`{path[-1][:80]}` has no value, so it is read as absent."
             yield Finding(
@@ -32,13 +34,12 @@ def typing_slips(values: Mapping[str, Any]) -> Iterator[Finding]:
             )
 
 
-def _left_blank(path: KeyPath, values: Mapping[str, Any]) -> bool:
+def _left_blank(path: KeyPath, inherited: Mapping[str, set[str]]) -> bool:
     """Null has a use only where it takes a default back."""
     if len(path) != (3 if path[0] == "pools" else 2):
         return False
     below = {"pools": ("hubDefaults", "defaults"), "hubDefaults": ("defaults",)}.get(path[0], ())
-    inherited = (key for layer in below if isinstance(values.get(layer), dict) for key in values[layer])
-    return forms.squashed(path[-1]) not in map(forms.squashed, inherited)
+    return not any(forms.squashed(path[-1]) in inherited.get(layer, ()) for layer in below)
 
 
 def _matters(path: KeyPath, value: Respelt) -> bool:

@@ -8,15 +8,15 @@ from typing import Any
 from gpupools.config import document, limits
 from gpupools.config.document import Map, Unreadable
 from gpupools.config.hub import parse_hub
-from gpupools.config.keys import KEYS, PREFIX, hub_values
+from gpupools.config.keys import KEYS, PREFIX, SECTIONS, hub_values
+from gpupools.config.misplaced import POOL_MISPLACED, Strays
 from gpupools.config.project import ProjectFile, as_finding, full_key
 from gpupools.config.slips import typing_slips
 from gpupools.config.unseen import Unseen, is_secure
-from gpupools.model.finding import Finding, Severity
+from gpupools.model.finding import Finding, Severity, errors
 from gpupools.model.forms import squashed
 from gpupools.model.spec import HubSpec
 
-_SECTIONS = ("config", "environment", "secretsprovider", "encryptedkey", "encryptionsalt")
 _as_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -37,8 +37,12 @@ class StackFile:
         self.config: dict[str, Any] = {**project.config, **self.own}
 
     @property
+    def environment(self) -> object:
+        return self._top.get("environment")
+
+    @property
     def imports(self) -> bool:
-        return bool(self._top.get("environment"))
+        return bool(self.environment)
 
     def handed_over(self) -> dict[str, str]:
         """All the config as a program gets it, but for secrets and imports."""
@@ -56,7 +60,23 @@ class StackFile:
         """The parser's findings and those that show only in the file itself, with their lines."""
         said = {(finding.pool, finding.key) for finding in findings}
         slips = [f for f in typing_slips(hub_values(self.config)) if (f.pool, f.key) not in said]
-        return self.locate([*(replace(f, hub=hub) for f in (*self._misplaced(), *slips)), *findings])
+        located = self.locate([*(replace(f, hub=hub) for f in (*self._misplaced(), *slips)), *findings])
+        if not (strays := self.strays(hub)):
+            return located
+        # The parser takes a stray for an unknown key, and its advice to remove that would delete the pool.
+        lines = {(stray.file, stray.line) for stray in errors(strays)}
+        explained = {("missing-key", None, "pools") for s in strays if s.code == POOL_MISPLACED}
+        return strays + [
+            found
+            for found in located
+            if (found.code, found.pool, found.key) not in explained
+            and not (found.code in ("unknown-key", "bad-value") and (found.file, found.line) in lines)
+        ]
+
+    def strays(self, hub: str | None) -> list[Finding]:
+        """The pools, and keys of pools, that stand at the wrong depth."""
+        found = Strays(self.config, self.project.name).in_file(self._top)
+        return [replace(stray, hub=hub, file=self.file) for stray in found]
 
     def locate(self, findings: Iterable[Finding]) -> list[Finding]:
         located = []
@@ -88,7 +108,7 @@ class StackFile:
             yield Finding("defaults-in-stack", Severity.ERROR, message, fix, key="defaults")
         for key, line in self._top.lines.items():
             ours = key.startswith(PREFIX) or (key in KEYS and PREFIX + key not in self.own)
-            if ours or (key not in _SECTIONS and squashed(key) in _SECTIONS):
+            if ours or (key not in SECTIONS and squashed(key) in SECTIONS):
                 message = f"Pulumi ignores `{key[:80]}` at the top of the file."
                 fix = "Indent it below `config:`." if ours else f"Write `{squashed(key)}`."
                 yield Finding("ignored-by-pulumi", Severity.ERROR, message, fix, line=line)
@@ -140,9 +160,10 @@ class StackFile:
 
 def _entry(within: Map, path: str) -> str | None:
     """The key that a dotted path starts with. A label's key has dots, and ours have two spellings."""
-    exact = [key for key in within if path == key or path.startswith(f"{key}.")]
-    first = squashed(path.partition(".")[0])
-    return max(exact, key=len) if exact else next((key for key in within if squashed(key) == first), None)
+    start = path
+    while start not in within and "." in start:
+        start = start.rpartition(".")[0]
+    return start if start in within else within.loosely(start)
 
 
 def _as_text(config: Mapping[str, Any]) -> dict[str, str]:

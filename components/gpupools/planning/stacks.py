@@ -1,11 +1,13 @@
 """Finds stack files and plans them, with no Pulumi run. One bad file hides nothing of the others."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpupools import clouds, planning
+from gpupools.config.limits import MAX_ALIKE
 from gpupools.config.project import PROJECT_FILES, NotFound, ProjectFile, for_display, read_bytes
 from gpupools.config.stack import StackFile
 from gpupools.config.unseen import perhaps_imported
@@ -54,7 +56,7 @@ class Project(ProjectFile):
             )
         spec, findings = source.parse()
         if spec is None:
-            return Stack(name, file, None, tuple(findings), source)
+            return Stack(name, file, None, _shortened(findings), source)
         plan = _with_provider(plan_parsed(spec, findings), source)
         located = tuple(
             source.locate(map(perhaps_imported, plan.findings) if source.imports else plan.findings)
@@ -66,10 +68,31 @@ def plan_parsed(spec: HubSpec, findings: Sequence[Finding]) -> HubPlan:
     """The plan with the parser's findings too. A pool that the parser faulted is judged, then left out."""
     plan = planning.plan_hub(spec)
     if not findings:
-        return plan
+        return replace(plan, findings=_shortened(plan.findings))
     faulted = {f.pool for f in findings if f.severity is Severity.ERROR or f.code == "missing-key"}
     pools = tuple(pool for pool in plan.pools if pool.name not in faulted)
-    return replace(plan, pools=pools, findings=(*findings, *plan.findings))
+    return replace(plan, pools=pools, findings=_shortened([*findings, *plan.findings]))
+
+
+def _shortened(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Of very many findings of one code, the first few and a count of the rest."""
+
+    def kind(finding: Finding) -> object:
+        # One refusal stops the whole hub. Of any other finding, each pool must hear.
+        refuses = finding.severity is Severity.ERROR and not finding.spares_running
+        return finding.code, finding.severity, None if refuses else finding.pool
+
+    if len(findings) <= MAX_ALIKE:
+        return tuple(findings)
+    totals, seen = Counter(map(kind, findings)), Counter[object]()
+    kept = []
+    for finding in findings:
+        seen[alike := kind(finding)] += 1
+        if seen[alike] == MAX_ALIKE and (more := totals[alike] - MAX_ALIKE):
+            kept.append(replace(finding, message=f"{finding.message} Not shown: {more:,} more of this code."))
+        elif seen[alike] <= MAX_ALIKE:
+            kept.append(finding)
+    return tuple(kept)
 
 
 def _with_provider(plan: HubPlan, source: StackFile) -> HubPlan:

@@ -16,7 +16,8 @@ def run_stack() -> "GpuHub":
     startup.tune()  # before the imports, which it speeds up
     from gpupools.config import hub_values
     from gpupools.config.keys import PREFIX
-    from gpupools.config.program import stack_file
+    from gpupools.config.program import stack_file, strays
+    from gpupools.model.finding import errors
     from gpupools.resources.hub import GpuHub
     from gpupools.resources.survey import Survey
 
@@ -26,7 +27,14 @@ def run_stack() -> "GpuHub":
         key: pulumi.Output.secret(value) if stack_config.is_config_secret(PREFIX + key) else value
         for key, value in hub_values(config).items()
     }
-    survey = Survey.of(values, pulumi.ResourceOptions(), stack_file(config, pulumi.get_stack()))
+    source = stack_file(config, pulumi.get_stack())
+    if source is None:  # with the file, the survey reports them among its other findings
+        found = strays(config, pulumi.get_project(), pulumi.get_stack())
+        if refused := errors(found):
+            raise pulumi.RunError("\n".join(["gpupools changed no pool, because:", *map(str, refused)]))
+        for finding in found:
+            pulumi.log.warn(str(finding))
+    survey = Survey.of(values, pulumi.ResourceOptions(), source)
     hub = GpuHub._surveyed(survey)
     pulumi.export("hub", survey.plan.name)
     pulumi.export("pools", hub.pools)
