@@ -168,7 +168,7 @@ def _has_pool_keys(value: object) -> bool:
 def _names_a_gpu(keys: Mapping[str, Any]) -> bool:
     gpu, machine = keys.get("gpu"), keys.get("machine")
     return (
-        (isinstance(gpu, str) and catalog.find_gpu(gpu) is not None)
+        (isinstance(gpu, str) and any(catalog.is_called(each, gpu) for each in catalog.gpus().values()))
         or isinstance(keys.get("shape"), Mapping)
         or (isinstance(machine, str) and machine.strip().lower() in _gpu_machines())
     )
