@@ -167,6 +167,12 @@ def test_a_token_that_fits_no_header_is_not_quoted(failure, closed, token):
     assert failure(kubeconfig({"token": token}, **{OURS: closed}))["code"] == "bad-kubeconfig"
 
 
+def test_a_user_with_no_name_is_not_quoted(failure, closed):
+    config = kubeconfig(**{OURS: closed})
+    config["users"][0]["name"] = None
+    assert failure(config)["code"] == "bad-kubeconfig"
+
+
 FIELDS = st.sampled_from(
     [
         *("clusters", "contexts", "users", "current-context", "name", "cluster", "context", "user", "server"),

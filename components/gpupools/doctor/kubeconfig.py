@@ -38,6 +38,9 @@ def connect(cluster: ClusterSpec, kubeconfig: Path | None, name: str | None) -> 
             api = Api(settings, context, sign_in)
         except Exception as error:  # the loader lets out whatever a bad entry or a sign-in library raises
             logged.append(str(error) if isinstance(error, config.ConfigException) else type(error).__name__)
+    if any("Invalid kube-config" in each for each in logged):  # the rest of that text quotes whole entries
+        message = f"Context {context.name} cannot be loaded: a kubeconfig file is empty or has a bad entry."
+        raise Refusal("bad-kubeconfig", None, message, f"Write the entry again: {sign_in}.")
     if logged:
         raise Refusal(
             "cluster-sign-in-failed",
