@@ -1,5 +1,6 @@
 """For every pool key on every cloud, `diff` predicts what the engine then does to the simulated cloud."""
 
+import re
 from typing import get_args
 
 import pytest
@@ -71,12 +72,13 @@ def observed(result, survivors):
     """Each pool's effect, from the engine's steps and from what the cloud did, with none of our rules."""
     effects = {}
     for step in result.steps:
-        if step.urn.count("$") < 2:
-            continue  # not a pool's child
-        _, pool, role = step.name.split("-", 2)
+        if step.urn.count("$") < 2 or step.type.startswith("gpupools:"):
+            continue  # not a pool's child, or nothing in the cloud
+        _, pool, role = re.split("[-/]", step.name, maxsplit=2)
+        role = "pool" if role.endswith("-pool") else role  # geo-t4/<cloudName>-pool
         cloud_name = result.outputs["pools"].get(pool, {}).get("cloudName")
         if role == "pool" and step.op in ("create", "delete", "replace", "import"):
-            effects[pool] = step.op
+            effects[pool] = "replace" if {effects.get(pool), step.op} == {"create", "delete"} else step.op
         elif role == "pool" and step.op == "read" and cloud_name in survivors:
             effects[pool] = "release"
         elif step.op not in ("same", "read"):
@@ -102,12 +104,16 @@ def test_the_diff_and_the_preview_both_say_what_up_then_does(repo, cloud, tmp_pa
     predicted = repo.diff()
     (tmp_path / "plan.json").write_text(project.pulumi("preview", "--json", "--stack", "geo").stdout)
     previewed = repo.diff("--preview", tmp_path / "plan.json")
-    done = observed(project.up(stack="geo"), existed & set(project.cloud.pools()))
+    result = project.up(stack="geo")
+    done = observed(result, existed & set(project.cloud.pools()))
 
     assert {"create", "delete", "replace", "in-place"} <= set(done.values())
     assert ("roll" in done.values()) == bool(clouds.rules(cloud).rolls)
     assert predicted.effects == done
     assert previewed.effects == done
+    deleted = sorted(event.name for event in result.happened if event.action == "delete" and event.nodes)
+    for diff in (predicted, previewed):
+        assert sorted(name for change in diff["changes"] for name in change["deletes"]) == deleted
     for change in predicted["changes"]:
         if change["effect"] in ("roll", "replace") and change["pool"] not in BESIDES:
             assert {key.partition(".")[0].lower() for key in change["forcedBy"]} == {change["pool"]}

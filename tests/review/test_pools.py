@@ -177,7 +177,7 @@ def test_an_undeclared_rename_is_pointed_out(repo, keys, code):
         (ADOPTED, ADOPTED | {"cloudName": "other"}, "replace", ["adopted-immutable"]),
         ({"protect": True}, None, "delete", ["pool-protected"]),
         ({"protect": True}, {"protect": True, "spot": True}, "replace", ["pool-protected"]),
-        ({"protect": True}, {"spot": True}, "replace", []),
+        ({"protect": True}, {"spot": True}, "replace", ["pool-protected"]),
         ({"protect": True}, {"protect": True, "maxNodes": 5}, "in-place", []),
     ],
 )
@@ -188,6 +188,8 @@ def test_ownership(repo, cloud, before, after, effect, codes):
     diff = repo.diff()
     assert (diff.effects.get("gpu"), diff.codes, diff.status) == (effect, codes, len(codes))
     assert all(change["blocked"] == bool(codes) for change in diff["changes"])
+    made = before is not None and not {"adopt", "manage"} & set(before)
+    assert any(change["deletes"] for change in diff["changes"]) == (made and effect in ("delete", "replace"))
 
 
 def test_an_edit_that_an_adopted_pool_would_silently_miss_is_an_error(repo):
@@ -327,3 +329,16 @@ def test_headroom_counts_the_hubs_that_did_not_change(repo):
     repo.write("facts.json", (repo.root / "facts.json").read_text().replace('"limit": 32', '"limit": -1'))
     [quota] = repo.diff("--facts", "facts.json")["quotas"]
     assert (quota["limit"], quota["headroom"]["after"]) == (-1, None)
+
+
+@pytest.mark.parametrize(
+    ("cloud", "before", "after", "newest"),
+    [
+        ("eks", {}, {"tags": {"a": "b"}}, True),
+        ("eks", {"imageRelease": "1.34.2-20260917"}, {"imageRelease": "1.34.2-20261201"}, False),
+        ("gke", {}, {"tags": {"a": "b"}}, False),
+    ],
+)
+def test_a_roll_on_eks_brings_the_newest_image_unless_one_is_pinned(repo, cloud, before, after, newest):
+    change = repo.edit(before, after, cloud).change
+    assert (change["effect"], "newest image and NVIDIA driver" in str(change["notes"])) == ("roll", newest)

@@ -42,7 +42,7 @@ def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("previewed"))
     pools = {name: T4 | {"cloudName": name} for name in ("busy", "drifted", "vanished", "shrunk", "fixed")}
     project.configure(
-        values("eks", pools=pools, gone=T4, kept=PROTECTED, opened=PROTECTED, freed=NAMED | PROTECTED)
+        values("eks", pools=pools, gone=T4, kept=PROTECTED, derived=T4, freed=NAMED | PROTECTED)
     )
     project.up()
     project.cloud.scale("busy", 2)
@@ -52,7 +52,7 @@ def project(tmp_path_factory):
         pool.inputs["labels"]["stray"] = SECRET
     pools["shrunk"] |= {"maxNodes": 1}
     pools["fixed"] |= {"spot": True}
-    pools["opened"] = T4 | {"spot": True}
+    pools["derived"] = T4 | {"spot": True}
     pools["freed"] = NAMED | PROTECTED | {"manage": False}
     project.configure(values("eks", pools=pools, kept=PROTECTED))
     return project
@@ -69,7 +69,7 @@ def test_drift_is_shown_and_the_autoscalers_work_is_not(drifted):
     assert {pool: change["effect"] for pool, change in changes.items()} == {
         "gone": "delete",
         "fixed": "replace",
-        "opened": "replace",  # as diff predicts, protect can be lifted in the same step
+        "derived": "replace",
         "freed": "release",
         "shrunk": "in-place",
         "vanished": "create",
@@ -185,3 +185,73 @@ def test_a_dropped_zone_stops_pods_and_no_key_is_blamed_for_anothers_input(tmp_p
     }
     [edit] = changes["shared"]["keys"]
     assert (edit["key"].split(".")[-1], edit["before"], edit["after"]) == ("maxSharedClientsPerGpu", 4, 8)
+
+
+@pytest.mark.slow
+def test_a_secret_takes_no_caution_out_and_is_never_drift(tmp_path):
+    project = Project(tmp_path)
+
+    def declare(**edits):
+        pools = {name: T4 | {"maxNodes": 4} | edits.get(name, {}) for name in (*edited, "billed")}
+        project.configure(values("eks", pools=pools))
+        path = "gpupools:pools.billed.tags.billing"
+        project.pulumi("config", "set", "--stack", "dev", "--secret", "--path", path, SECRET)
+
+    edited = {
+        "shrunk": {"maxNodes": 1},
+        "tainted": {"taints": ["x=y:NoExecute"]},
+        "grown": {"maxNodes": 5},
+        "spot": {"spot": True},
+    }
+    declare()
+    project.up()
+    [name] = [name for name in project.cloud.pools() if "spot" in name]
+    declare(**edited)
+    printed = project.pulumi("preview", "--json", "--refresh", "--stack", "dev").stdout
+    changes = by_pool(printed)
+    assert {
+        pool: (each["effect"], each["stopsPods"], each["mayStopPods"]) for pool, each in changes.items()
+    } == {
+        "shrunk": ("in-place", True, True),
+        "tainted": ("in-place", False, True),
+        "grown": ("in-place", False, False),
+        "spot": ("replace", True, True),
+    }
+    assert changes["spot"]["deletes"] == [name]
+    comment = markdown(read(printed))
+    assert (
+        "Running pods may stop in `geo/tainted`." in comment and "It is unknown whether pods stop" in comment
+    )
+    assert "outside Pulumi" not in comment and SECRET not in comment
+
+
+@pytest.mark.slow
+def test_what_a_replacement_a_roll_and_a_release_on_eks_bring_with_them(tmp_path):
+    pinned = T4 | {"imageRelease": "1.34.2-20260917"}
+    project = Project(tmp_path)
+    project.configure(values("eks", spot=T4, named=T4, old=T4, rolled=T4, pinned=pinned, freed=T4 | NAMED))
+    before = {key: pool["cloudName"] for key, pool in project.up().outputs["pools"].items()}
+    after = {
+        "spot": T4 | {"spot": True},
+        "named": T4 | {"cloudName": "chosen"},
+        "new": T4 | {"renamedFrom": "old", "spot": True},
+        "rolled": T4 | {"diskGb": 200},
+        "pinned": T4 | {"imageRelease": "1.34.2-20261201"},
+        "freed": T4 | NAMED | {"manage": False},
+    }
+    project.configure(values("eks", pools=after))
+    changes = by_pool(project.pulumi("preview", "--json", "--stack", "dev").stdout)
+    assert changes.keys() == after.keys()
+    for key, former, cause in (
+        ("spot", "spot", "spot"),
+        ("named", "named", "cloudName"),
+        ("new", "old", "spot"),
+    ):
+        change = changes[key]
+        assert (change["effect"], change["deletes"]) == ("replace", [before[former]])
+        assert change["forcedBy"] == [cause.replace("cloudName", "nodeGroupName")]
+        assert change["notes"] == ["The new pool is made before the old one is deleted."]
+    assert [edit["key"] for edit in changes["spot"]["keys"]] == ["spot"]
+    assert "newest image" in changes["rolled"]["notes"][0]
+    assert (changes["pinned"]["effect"], changes["pinned"]["notes"]) == ("roll", [])
+    assert "`DaemonSet kube-system/gpupools-plugin-geo-freed-" in changes["freed"]["notes"][0]

@@ -26,6 +26,8 @@ def _change(change: Change) -> dict[str, Any]:
         "keys": [{"key": edit.key, "before": edit.before, "after": edit.after} for edit in change.edits],
         "forcedBy": [edit.key for edit in change.edits if edit.forces],
         "stopsPods": change.stops_pods,
+        "mayStopPods": change.may_stop_pods,
+        "deletes": list(change.deletes),
         "raisesMin": change.raises_min,
         "blocked": change.blocked,
         "before": _size(change.before),

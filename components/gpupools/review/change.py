@@ -13,6 +13,7 @@ WORST_FIRST = (
     Effect.DELETE,
     Effect.REPLACE,
     Effect.ROLL,
+    Effect.UNKNOWN,
     Effect.CREATE,
     Effect.IMPORT,
     Effect.RELEASE,
@@ -69,6 +70,8 @@ class Change(NamedTuple):
     stack: str | None = None
     workloads: str = "pods"  # what runs on it
     blocked: bool = False  # an error stops this stack's `pulumi up`
+    may_evict: bool = False  # what would tell whether it evicts cannot be read
+    deletes: tuple[str, ...] = ()  # the cloud names of the pools that the run deletes
 
     @property
     def name(self) -> str:
@@ -79,14 +82,19 @@ class Change(NamedTuple):
         return self.evicts or self.effect in STOPS_PODS
 
     @property
+    def may_stop_pods(self) -> bool:
+        """They stop, or it is not known that they keep running."""
+        return self.stops_pods or self.may_evict or self.effect is Effect.UNKNOWN
+
+    @property
     def raises_min(self) -> bool:
         """More GPUs will run, and be billed, while nobody uses them."""
         return self.after is not None and self.after.gpus[0] > (self.before.gpus[0] if self.before else 0)
 
     @property
-    def rank(self) -> tuple[bool, bool, int, str]:
-        urgent = self.stops_pods
-        return not urgent, not (urgent or self.raises_min), WORST_FIRST.index(self.effect), self.name
+    def rank(self) -> tuple[int, int, str]:
+        urgency = [self.stops_pods, self.may_stop_pods, self.raises_min, True].index(True)
+        return urgency, WORST_FIRST.index(self.effect), self.name
 
 
 class AffectedStack(NamedTuple):

@@ -7,6 +7,7 @@ from gpupools import clouds
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import PoolPlan
 from gpupools.model.resource import Effect, Resource
+from gpupools.model.spec import ClusterSpec
 from gpupools.model.tree import at, within
 from gpupools.review.change import Edit
 
@@ -30,9 +31,28 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any], above: str 
 
 
 def pool_effects(before: PoolPlan, after: PoolPlan) -> dict[Place, Effect]:
-    if before.cluster.cloud != after.cluster.cloud or before.hub.name != after.hub.name:
+    if before.hub.name != after.hub.name or not _same_account(before.cluster, after.cluster):
         return {(after.resource.role, ""): Effect.REPLACE}  # to Pulumi these are two resources
     return resource_effects(clouds.rules(after.cluster.cloud), before.resources, after.resources)
+
+
+def same_cluster(old: ClusterSpec, new: ClusterSpec) -> bool:
+    """Azure knows a cluster by its resource group and name, in any letter case. Others know it by place."""
+    if not _same_account(old, new):
+        return False
+    if clouds.rules(new.cloud).vendor == "azure":
+        return _same_letters(old.resource_group, new.resource_group) and _same_letters(old.name, new.name)
+    return (old.location, old.name) == (new.location, new.name)
+
+
+def _same_account(old: ClusterSpec, new: ClusterSpec) -> bool:
+    """Left out, the account is the provider's, and stating another is an error."""
+    accounts = old.account_id, new.account_id
+    return old.cloud == new.cloud and (None in accounts or accounts[0] == accounts[1])
+
+
+def _same_letters(old: object, new: object) -> bool:
+    return str(old).lower() == str(new).lower()
 
 
 def resource_effects(
@@ -56,10 +76,12 @@ def is_node_count(cloud: Cloud, resource_type: str, path: str) -> bool:
 
 
 def _is_sent(cloud: Cloud, resource: Resource, edit: Edit) -> bool:
-    # Left out, the project is the provider's, and stating another is an error.
-    only_stated = edit.key in cloud.cluster_paths and None in (edit.before, edit.after)
+    same_place = edit.key in cloud.cluster_paths and (
+        None in (edit.before, edit.after)  # the provider's project is stated, or no longer
+        or (cloud.vendor == "azure" and _same_letters(edit.before, edit.after))
+    )
     ignored = any(within(edit.key, path) for path in resource.ignore_changes)
-    return not (only_stated or ignored or is_node_count(cloud, resource.type, edit.key))
+    return not (same_place or ignored or is_node_count(cloud, resource.type, edit.key))
 
 
 def _is_reworded(before: Resource, after: Resource, path: str) -> bool:

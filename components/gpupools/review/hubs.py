@@ -1,6 +1,8 @@
 """Two plans of one stack in, and out what `pulumi up` would do on the way from the first to the second."""
 
-from collections.abc import Collection, Iterator
+import json
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from gpupools import clouds
@@ -9,11 +11,12 @@ from gpupools.model.finding import Finding, Refusal, Report
 from gpupools.model.invoker import LivePool
 from gpupools.model.plan import HubPlan, PoolPlan
 from gpupools.model.resource import POOL, Effect, Resource
+from gpupools.model.tree import at
 from gpupools.planning.lifecycle import Existing, next_step
+from gpupools.review import notes
 from gpupools.review.change import Change, Edit, worst
-from gpupools.review.edits import additions, cluster_edits, pool_edits
-from gpupools.review.effects import pool_effects, resource_effects
-from gpupools.review.notes import planned_evictions, remarks
+from gpupools.review.edits import additions, cluster_edits, declared, pool_edits
+from gpupools.review.effects import pool_effects, resource_effects, same_cluster
 from gpupools.review.sizes import size_of
 
 
@@ -28,7 +31,8 @@ class Comparison:
         self.findings: list[Finding] = []  # what is wrong with the step, though each plan is right
 
         leaving = {pool.name: pool for pool in (before.pools if before else ()) if pool.name not in unseen}
-        pairs = [(_take_predecessor(pool, leaving), pool) for pool in after.pools]
+        pairs = _pairs(after.pools, leaving)
+        arriving = []
         for old, new in pairs:
             refused = old is not None and self._refuse_step(old, new)
             if old and old.spec.manage and new.spec.manage and (refused or _stays_owned_alike(old, new)):
@@ -36,9 +40,13 @@ class Comparison:
             elif old and old.spec.manage and not new.spec.manage and old.hub.name == new.hub.name:
                 self._release(old, new)
             else:
-                self._add(new, old, leaving.values())
+                self._add(new, old)
+                arriving.append(new)
                 if old:
                     self._remove(old, new)
+        # To Pulumi, every key goes when its hub gets a new name.
+        of_former_hub = [old for old, new in pairs if old and old.hub.name != new.hub.name]
+        self._check_renames([*leaving.values(), *of_former_hub], arriving)
         for old in leaving.values():
             self._remove(old, None)
         self.changes += self._shared()
@@ -59,7 +67,7 @@ class Comparison:
             return True
         return False
 
-    def _add(self, new: PoolPlan, old: PoolPlan | None, leaving: Collection[PoolPlan]) -> None:
+    def _add(self, new: PoolPlan, old: PoolPlan | None) -> None:
         edits = tuple(pool_edits(old, new, None) if old else additions(new.spec))
         size = size_of(new, self.prices)
         if not new.spec.manage:
@@ -72,19 +80,44 @@ class Comparison:
             self.changes.append(Change(new.hub.name, new.name, Effect.IMPORT, edits, size, size, (note,)))
         else:
             self.changes.append(Change(new.hub.name, new.name, Effect.CREATE, edits, None, size))
-        for other in leaving if new.spec.manage else ():
-            self._check_rename(other, new)
 
-    def _check_rename(self, old: PoolPlan, new: PoolPlan) -> None:
-        report = self._report(new)
-        fix = f"Add `renamedFrom: {_former_keys(old)}` to keep the pool."
-        # The pool of that name is still there when this one is created, or is deleted once it is imported.
-        if _same_place(old, new) and (not new.spec.adopt or old.is_ours_to_make):
-            message = f"{new.cloud_name} exists already, as pool {old.name}, and cannot pass to another key."
-            report.error("cloud-name-moved", "cloudName", message, fix)
-        elif not new.spec.adopt and old.spec == new.spec:
-            message = f"This looks like a new key for pool {old.name}, which would be deleted with its pods."
-            report.warning("rename-undeclared", None, message, fix)
+    def _check_renames(self, leaving: Sequence[PoolPlan], arriving: Sequence[PoolPlan]) -> None:
+        """Looks for a pool that goes under one key or hub name and comes under another."""
+        if not (leaving and arriving):
+            return
+        by_cloud_name = {old.cloud_name: old for old in leaving}
+        alike: dict[str, deque[PoolPlan]] = defaultdict(deque)
+        for old in leaving:
+            if old.is_ours_to_make and old.hub.name == self.after.name:
+                alike[_declaration(old)].append(old)
+        for new in arriving:
+            holder = by_cloud_name.get(new.cloud_name)
+            if holder and _same_place(holder, new):
+                self._check_handover(holder, new)
+            elif candidates := alike.get(_declaration(new)):
+                old = candidates.popleft()
+                message = (
+                    f"This looks like a new key for pool {old.name}, which would be deleted with its pods."
+                )
+                self._report(new).warning("rename-undeclared", None, message, _keep(old, new))
+
+    def _check_handover(self, old: PoolPlan, new: PoolPlan) -> None:
+        """`old` goes, and `new` names the same pool in the cloud."""
+        same_hub = old.hub.name == new.hub.name
+        holder = f"pool {old.name}" if same_hub else f"pool {old.name} of hub {old.hub.name}"
+        fix = _keep(old, new) if same_hub else f"Keep `gpupools:hub: {old.hub.name}`."
+        ignore = new.spec.ignore
+        if new.is_ours_to_make:
+            message = f"{new.cloud_name} exists already, as {holder}, and cannot pass to another key."
+            ignore = ()  # the cloud would still refuse to make it twice
+        elif old.is_ours_to_make:
+            message = f"{new.cloud_name} was made as {holder}, and is deleted when that entry goes."
+        elif old.spec.manage and (new.spec.manage or same_hub):
+            message = f"{new.cloud_name} carries the labels of {holder}, which adopted it."
+            fix += " To hand it over, add `ignore: [cloud-name-moved]` for one run."
+        else:
+            return
+        self._report(new, ignore).error("cloud-name-moved", "cloudName", message, fix)
 
     def _remove(self, old: PoolPlan, successor: PoolPlan | None) -> None:
         size = size_of(old, self.prices)
@@ -96,7 +129,9 @@ class Comparison:
         elif old.spec.adopt:
             self._release(old, None)
         else:
-            self.changes.append(Change(old.hub.name, old.name, Effect.DELETE, before=size))
+            self.changes.append(
+                Change(old.hub.name, old.name, Effect.DELETE, before=size, deletes=(old.cloud_name,))
+            )
         if old.spec.manage and old.spec.protect:
             fix = "Set `protect: false` and deploy that. Then remove the pool."
             self._report(old).error("pool-protected", "protect", "Pulumi will refuse to drop this pool.", fix)
@@ -104,31 +139,48 @@ class Comparison:
     def _release(self, old: PoolPlan, new: PoolPlan | None) -> None:
         size = size_of(old, self.prices)
         edits = tuple(pool_edits(old, new, None)) if new else ()
-        note = "It keeps running with its add-ons, and is billed as before."
-        self.changes.append(
-            Change(old.hub.name, (new or old).name, Effect.RELEASE, edits, size, size, (note,))
+        add_ons = (_object_name(part) for part in old.resources if part.package == "kubernetes")
+        said = (
+            "It keeps running with its add-ons, and is billed as before.",
+            *notes.left_in_cluster(add_ons),
         )
+        self.changes.append(Change(old.hub.name, (new or old).name, Effect.RELEASE, edits, size, size, said))
 
     def _update(self, old: PoolPlan, new: PoolPlan) -> None:
-        effect = worst(pool_effects(old, new).values())
+        effects = pool_effects(old, new)
+        effect = worst(effects.values())
         edits = pool_edits(old, new, effect)
         if not (effect or edits):
             return
         if effect is Effect.REPLACE and not new.spec.adopt:
             self._check_replacement(old, new, edits)
-        warnings = [] if effect in (Effect.REPLACE, None) else list(planned_evictions(old, new))
+        stays = effect not in (Effect.REPLACE, None)
+        warnings = list(notes.planned_evictions(old, new)) if stays else []
+        unknown = sorted(path for (_, path), each in effects.items() if stays and each is Effect.UNKNOWN)
         sizes = size_of(old, self.prices), size_of(new, self.prices)
-        notes = (*warnings, *remarks(old, new, effect, _same_place(old, new)))
+        remarks = notes.remarks(old, new, effect, _same_place(old, new))
+        said = (*warnings, *notes.unclassified(unknown), *remarks)
+        deletes = (old.cloud_name,) if effect is Effect.REPLACE and old.is_ours_to_make else ()
         self.changes.append(
-            Change(new.hub.name, new.name, effect, tuple(edits), *sizes, notes, bool(warnings))
+            Change(
+                new.hub.name, new.name, effect, tuple(edits), *sizes, said, bool(warnings), deletes=deletes
+            )
         )
 
     def _check_replacement(self, old: PoolPlan, new: PoolPlan, edits: list[Edit]) -> None:
         report, renamed_hub = self._report(new), old.hub.name != new.hub.name
-        if old.spec.protect and (new.spec.protect or renamed_hub):
+        if old.spec.protect:
             fix = "Undo the edit, or set `protect: false` and deploy that first."
             key = edits[0].key if edits else None
-            report.error("pool-protected", key, "Pulumi will refuse to replace this pool.", fix)
+            report.error("pool-protected", key, "`pulumi up` will refuse to replace this pool.", fix)
+        if any(edit.forces and edit.key == "renamedFrom" for edit in edits):
+            message = (
+                f"The pool was made under the key {old.first_name}. This entry says "
+                f"{new.first_name}, so the pool is replaced and its pods stop."
+            )
+            self._report(new, new.spec.ignore).warning(
+                "rename-undeclared", "renamedFrom", message, _keep(old, new)
+            )
         if renamed_hub and _same_place(old, new):
             message = (
                 f"Under a new hub name the pool {new.cloud_name} is created again, and it exists already."
@@ -143,22 +195,36 @@ class Comparison:
         cloud = clouds.rules(after.cluster.cloud)
         edits = cluster_edits(before.spec, after.spec) if before else []
         old, new = _by_package(before), _by_package(after)
-        moved = before is not None and (before.name, _cluster(before)) != (after.name, _cluster(after))
+        renamed = before is not None and before.name != after.name
+        # The Kubernetes provider's identity holds the location, on Azure too.
+        moved = before is not None and not (
+            same_cluster(before.cluster, after.cluster) and before.cluster.location == after.cluster.location
+        )
         for package in old | new:
             if package != "kubernetes" and any(change.effect for change in self.changes):
                 continue  # a role comes and goes with the pools that use it
             if package not in old or package not in new:
                 effect: Effect | None = Effect.CREATE if package in new else Effect.DELETE
-            elif moved:
+            elif moved or (renamed and package != "kubernetes"):
                 effect = Effect.REPLACE
             else:
                 effect = worst(resource_effects(cloud, old[package], new[package]).values())
+                if renamed:  # the new hub takes the Operator over
+                    effect = effect or Effect.IN_PLACE
             if effect:
                 role = min((part.role for part in new.get(package) or old[package]), key=len)
                 yield Change(after.name, None, effect, tuple(edits), resource=role)
 
-    def _report(self, pool: PoolPlan) -> Report:
-        return Report(self.after.name, pool.name, findings=self.findings)
+    def _report(self, pool: PoolPlan, ignore: tuple[str, ...] = ()) -> Report:
+        return Report(self.after.name, pool.name, ignore, self.findings)
+
+
+def _pairs(pools: Sequence[PoolPlan], leaving: dict[str, PoolPlan]) -> list[tuple[PoolPlan | None, PoolPlan]]:
+    """Each pool after the one that it continues, which is taken out of `leaving`."""
+    named = [(_take_predecessor(pool, leaving), pool) for pool in pools]
+    # The plain revert of a rename names no former key, and has the pool's first one.
+    keys = {old.first_name: key for key, old in leaving.items()}
+    return [(old or leaving.pop(keys.get(new.first_name, ""), None), new) for old, new in named]
 
 
 def _take_predecessor(pool: PoolPlan, leaving: dict[str, PoolPlan]) -> PoolPlan | None:
@@ -172,16 +238,25 @@ def _stays_owned_alike(old: PoolPlan, new: PoolPlan) -> bool:
 
 
 def _same_place(old: PoolPlan, new: PoolPlan) -> bool:
-    return (old.cloud_name, _cluster(old)) == (new.cloud_name, _cluster(new))
+    return old.cloud_name == new.cloud_name and same_cluster(old.cluster, new.cluster)
 
 
-def _cluster(plan: HubPlan | PoolPlan) -> tuple[str | None, ...]:
-    cluster = plan.cluster
-    return cluster.cloud, cluster.location, cluster.resource_group, cluster.name
+def _declaration(pool: PoolPlan) -> str:
+    return json.dumps(declared(pool.spec), sort_keys=True, default=str)
 
 
-def _former_keys(pool: PoolPlan) -> str:
-    return f"[{', '.join((*pool.spec.renamed_from, pool.name))}]" if pool.spec.renamed_from else pool.name
+def _keep(old: PoolPlan, new: PoolPlan) -> str:
+    """The fix that makes `new` the same pool as `old`."""
+    keys = old.spec.renamed_from if old.name == new.name else (*old.spec.renamed_from, old.name)
+    if not keys:
+        return "Remove `renamedFrom` to keep the pool."
+    value = keys[0] if len(keys) == 1 else f"[{', '.join(keys)}]"
+    return f"{'Set' if new.spec.renamed_from else 'Add'} `renamedFrom: {value}` to keep the pool."
+
+
+def _object_name(part: Resource) -> str:
+    names = (at(part.inputs, f"metadata.{key}") for key in ("namespace", "name"))
+    return notes.object_name(part.type, "/".join(filter(None, names)))
 
 
 def _by_package(plan: HubPlan | None) -> dict[str, list[Resource]]:

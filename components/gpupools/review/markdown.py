@@ -62,7 +62,7 @@ def _blocks(review: Review, most: int) -> Iterator[str]:
 
 def _change(change: Change) -> str:
     effect = wording.EFFECTS[change.effect]
-    effect = f"**{effect}**" if change.stops_pods else effect
+    effect = f"**{effect}**" if change.may_stop_pods else effect
     edits = [_edit(edit, is_new=change.effect is Effect.CREATE) for edit in change.edits[:MOST_EDITS]]
     cost = wording.cost(change)
     return row(

@@ -1,22 +1,28 @@
 """What a reviewer should know about an edited pool, beyond its effect."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
 
 from gpupools import clouds
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import PoolPlan
 from gpupools.model.resource import Effect
 from gpupools.model.taint import RETIRING_TAINT, Taint
+from gpupools.model.tree import at
+
+REPARTITIONED = "The GPUs are partitioned anew, which stops the pods that use them."
 
 
 def workloads(cloud: Cloud) -> str:
     return "pods" if cloud.kubernetes else "jobs"
 
 
-def evictions(old_max: int, new_max: int, new_taints: Iterable[Taint]) -> Iterator[str]:
-    """The ways in which an update in place stops pods."""
+def lost_nodes(old_max: int, new_max: int) -> Iterator[str]:
     if new_max < old_max:
         yield f"Running nodes above {new_max} are removed, with their pods."
+
+
+def evicting_taints(new_taints: Iterable[Taint]) -> Iterator[str]:
     for taint in new_taints:
         if taint.effect == "NoExecute":
             yield f"The taint `{taint}` evicts every pod that does not tolerate it."
@@ -29,14 +35,14 @@ def lost_zones(old: Collection[str], new: Collection[str]) -> Iterator[str]:
 
 
 def planned_evictions(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
+    """The ways in which an update in place stops pods."""
     if not clouds.rules(new.cluster.cloud).kubernetes:
         return  # a batch service lets its jobs finish
-    yield from evictions(
-        old.max_nodes, new.max_nodes, [each for each in new.taints if each not in old.taints]
-    )
+    yield from lost_nodes(old.max_nodes, new.max_nodes)
+    yield from evicting_taints(each for each in new.taints if each not in old.taints)
     yield from lost_zones(old.spec.zones, new.spec.zones)
     if new.spec.mig != old.spec.mig:
-        yield "The GPUs are partitioned anew, which stops the pods that use them."
+        yield REPARTITIONED
 
 
 def remarks(old: PoolPlan, new: PoolPlan, effect: Effect | None, same_name: bool) -> Iterator[str]:
@@ -44,6 +50,8 @@ def remarks(old: PoolPlan, new: PoolPlan, effect: Effect | None, same_name: bool
         yield f"It was called `{old.name}`."
     if effect is Effect.REPLACE and not new.spec.adopt:
         yield replacement_order(delete_first=same_name)
+    if effect is Effect.ROLL:
+        yield from newest_image(clouds.rules(new.cluster.cloud), new.resource.inputs)
     if RETIRING_TAINT in new.taints and RETIRING_TAINT not in old.taints:
         yield "It takes no new pods, and empties as the running ones end."
     if _workload_settings(old) != _workload_settings(new):
@@ -55,6 +63,32 @@ def replacement_order(delete_first: bool) -> str:
     if delete_first:
         return "Its name is fixed, so the old pool is deleted first, and for a while there is none."
     return "The new pool is made before the old one is deleted."
+
+
+def newest_image(cloud: Cloud, inputs: Mapping[str, Any]) -> Iterator[str]:
+    """For a pool that rolls: EKS takes its latest release unless it is sent another."""
+    if cloud.name == "eks" and not at(inputs, "releaseVersion") and at(inputs, "amiType") != "CUSTOM":
+        yield "It has no `imageRelease`, so the nodes move to the newest image and NVIDIA driver."
+
+
+def unclassified(paths: Iterable[str]) -> Iterator[str]:
+    if listed := _listed(paths):
+        yield f"It is not known whether a change to {listed} rolls the nodes or replaces the pool."
+
+
+def left_in_cluster(objects: Iterable[str]) -> Iterator[str]:
+    """Of a released pool's add-ons."""
+    if listed := _listed(objects):
+        yield f"No stack will update or delete what it leaves in the cluster: {listed}."
+
+
+def object_name(resource_type: str, name: str) -> str:
+    """`name` starts with the namespace, if there is one."""
+    return f"{resource_type.rpartition(':')[2]} {name}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
 
 
 def _workload_settings(pool: PoolPlan) -> object:

@@ -16,13 +16,18 @@ EFFECTS = {
     Effect.DELETE: "deletes",
     Effect.REPLACE: "replaces",
     Effect.ROLL: "rolls nodes",
+    Effect.UNKNOWN: "unknown",
     Effect.CREATE: "create",
     Effect.IMPORT: "import",
     Effect.RELEASE: "release",
     Effect.IN_PLACE: "in place",
     None: "no effect",
 }
-_COUNTED = {Effect.ROLL: "to roll", Effect.IN_PLACE: "to update in place"}
+_COUNTED = {
+    Effect.ROLL: "to roll",
+    Effect.UNKNOWN: "with unknown effect",
+    Effect.IN_PLACE: "to update in place",
+}
 GPUS = "GPUs, min to max"
 COST = "USD a month, min to max"
 ESTIMATES = f"Costs are estimates for {HOURS_PER_MONTH} hours"
@@ -51,9 +56,12 @@ def title(review: Review) -> str:
 def alarms(review: Review) -> Iterator[tuple[str, list[str]]]:
     """The starts of sentences, each with the names that end it."""
     changes = review.changes
+    certain = [change for change in changes if change.stops_pods]
+    possible = [change for change in changes if change.may_stop_pods and not change.stops_pods]
     for words, names in (
         *(
-            (f"Running {kind} stop in", [c.name for c in changes if c.stops_pods and c.workloads == kind])
+            (f"Running {kind} {verb} in", [change.name for change in group if change.workloads == kind])
+            for verb, group in (("stop", certain), ("may stop", possible))
             for kind in ("pods", "jobs")
         ),
         (RAISES_MIN, [change.name for change in changes if change.raises_min]),

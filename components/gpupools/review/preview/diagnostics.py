@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gpupools.model.finding import Finding, Severity
+from gpupools.model.finding import Finding, Severity, errors
 from gpupools.review.preview.digest import Diagnostic
 
 # The inverse of `str(finding)`.
@@ -16,9 +16,20 @@ _PLACE = re.compile(
     r"(?:hub (?P<hub>[^,: ]+)(?:, )?)?(?:pool (?P<pool>[^,: ]+)(?:, )?)?(?:key (?P<key>\S+))?: "
 )
 MOST_CHARACTERS = 900
+FAILED = "preview failed"  # the engine's last word, whatever the cause
 
 
-def findings_of(diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
+def findings_of(diagnostics: Iterable[Diagnostic]) -> list[Finding]:
+    findings = list(dict.fromkeys(_each(diagnostics)))
+    if [error.message for error in errors(findings)] != [FAILED]:
+        return findings
+    message = "The preview failed, and its JSON does not say why. A policy violation is left out in this way."
+    fix = "Run `pulumi preview` without `--json`, and read its last lines."
+    explained = Finding("preview-error", Severity.ERROR, message, fix)
+    return [explained if each.severity is Severity.ERROR else each for each in findings]
+
+
+def _each(diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
     for diagnostic in diagnostics:
         if diagnostic.severity not in ("error", "warning"):
             continue  # whatever the program printed
@@ -27,7 +38,7 @@ def findings_of(diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
         if ours := [_ours(found, severity) for found in _OURS.finditer(text)]:
             yield from ours
         elif severity is Severity.ERROR:
-            yield Finding("preview-error", severity, _shortened(text), "Mend that, and preview again.")
+            yield Finding("preview-error", severity, _shortened(text), "Fix that, and preview again.")
         else:
             yield Finding(
                 "preview-warning", severity, _shortened(text), "See whether it bears on this change."

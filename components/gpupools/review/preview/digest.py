@@ -8,6 +8,11 @@ from pydantic.alias_generators import to_camel
 
 _PATH_STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|\[([0-9]+)\]|([^.\[]+)')
 
+HIDDEN = "[secret]"
+UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"  # the engine's word for a value that comes later
+# A name with a cloud name in it ends in one of these, or else in a role of one word.
+_LONG_ROLES = ("accelerator-tag",)
+
 Path = tuple[str, ...]
 
 
@@ -16,11 +21,15 @@ class Part(BaseModel):
 
 
 class State(Part):
+    urn: str = ""  # of an old state, the one from before any alias
+    id: str = ""
     inputs: dict[str, Any] = {}
     outputs: dict[str, Any] = {}
     parent: str = ""
     external: bool = False  # only read, not owned
     retain_on_delete: bool = False
+    delete: bool = False  # its replacement exists, and it waits to be deleted
+    import_id: str = Field(default="", alias="importID")
 
 
 class Step(Part):
@@ -55,7 +64,11 @@ class Step(Part):
 
     @property
     def role(self) -> str:
-        return self.name.removeprefix(f"{self.component}-")
+        """`pool`, for both `geo-t4-pool` and `geo-t4/<cloudName>-pool`."""
+        if self.name.startswith(f"{self.component}-") and "/" not in self.name.removeprefix(self.component):
+            return self.name.removeprefix(f"{self.component}-")
+        long = (role for role in _LONG_ROLES if self.name.endswith(f"-{role}"))
+        return next(long, self.name.rpartition("-")[2])
 
 
 class Diagnostic(Part):
@@ -75,8 +88,16 @@ def parse_path(text: str) -> Path:
 
 
 def value_at(tree: Any, path: Path) -> Any:
+    """What lies inside a secret is secret too."""
     for step in path:
+        if tree == HIDDEN:
+            break
         if isinstance(tree, list):
             tree = {str(index): item for index, item in enumerate(tree)}
         tree = tree.get(step) if isinstance(tree, dict) else None
     return tree
+
+
+def is_hidden(value: Any) -> bool:
+    """Whether any part of it is secret."""
+    return HIDDEN in str(value)

@@ -1,4 +1,4 @@
-"""The steps of one pool and its add-ons, as one change."""
+"""The steps of one pool's component, as one change. It may hold several pools, of which one is declared."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import GENERATION_TAG
 from gpupools.model.resource import Effect
-from gpupools.model.tree import at
 from gpupools.review import notes
 from gpupools.review.change import STOPS_PODS, Change, Edit, worst
-from gpupools.review.preview.digest import Path, Step, value_at
+from gpupools.review.preview.digest import UNKNOWN, Path, State, Step, is_hidden, value_at
+from gpupools.review.preview.evictions import evictions
+from gpupools.review.preview.pairing import Pair, paired
 from gpupools.review.preview.sides import Sides
-from gpupools.review.preview.steps import is_drift, path_effects, step_effect
-
-UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"  # the engine's word for a value that comes later
+from gpupools.review.preview.steps import cloud_name, is_drift, path_effects, step_effect
 
 
 class Difference(NamedTuple):
@@ -24,40 +23,140 @@ class Difference(NamedTuple):
 
 
 def pool_change(
+    cloud: Cloud,
+    names: tuple[str, str],
+    steps: Sequence[Step],
+    sides: Sides,
+    recorded: Mapping[str, Any],
+    removed: bool,
+) -> Change:
+    """
+    `names` are the hub's and the pool's. `recorded` has each resource's inputs from before the refresh.
+    `removed` says that the component goes too.
+    """
+    steps = paired(cloud, steps, sides.serving(*names), recorded)
+    own = [step for step in steps if step.types[-1] == cloud.pool_type]
+    doomed = [cloud_name(cloud, step.old_state) for step in own if step_effect(step) is Effect.DELETE]
+    if removed and doomed:
+        said = tuple(map(_deleted, doomed)) if len(doomed) > 1 else ()
+        return Change(*names, Effect.DELETE, before=sides.before(*names), notes=said, deletes=tuple(doomed))
+
+    steps = [step for step in steps if not (step in own and step_effect(step) is Effect.DELETE)]
+    change = _declared_change(cloud, names, steps, sides, recorded)
+    for name in doomed:
+        change = with_deletion(change, name)
+    return change
+
+
+def with_deletion(change: Change, name: str) -> Change:
+    """The run also deletes the pool of this cloud name, which the key had before."""
+    effect = Effect.REPLACE if change.effect in (Effect.REPLACE, Effect.CREATE) else Effect.DELETE
+    edits = [edit._replace(forces=edit.forces and effect is change.effect) for edit in change.edits]
+    return change._replace(
+        effect=effect,
+        edits=tuple(edits),
+        notes=(_deleted(name), *change.notes, *_BESIDE_A_DELETION.get(change.effect, ())),
+        deletes=(*change.deletes, name),
+    )
+
+
+_BESIDE_A_DELETION: Mapping[Effect | None, tuple[str, ...]] = {
+    Effect.IMPORT: ("The declared pool is imported.",),
+    Effect.RELEASE: ("The declared pool is released, and keeps running.",),
+    Effect.ROLL: ("The declared pool's nodes roll.",),
+}
+
+
+def _deleted(name: str) -> str:
+    return f"This run deletes the pool `{name}`, and stops the work on it."
+
+
+def _declared_change(
     cloud: Cloud, names: tuple[str, str], steps: Sequence[Step], sides: Sides, recorded: Mapping[str, Any]
 ) -> Change:
-    """`names` are the hub's and the pool's. `recorded` has each resource's inputs from before the refresh."""
-    own = next((step for step in steps if step.types[-1] == cloud.pool_type), None)
-    whole = step_effect(own) if own else None
+    """All but the deletion of pools that the key has left behind."""
+    own = [step for step in steps if step.types[-1] == cloud.pool_type]
+    whole = worst(map(step_effect, own))
+    edited = next((step for step in own if step.op in ("update", "replace")), None)
     before, after = sides.before(*names), sides.after(*names)
-    if own and whole is Effect.CREATE:
-        said = ("It was deleted outside Pulumi.",) if own.urn in recorded and not own.old_state else ()
+    if whole is Effect.CREATE:
+        said = tuple(_about_a_creation(cloud, own, sides.serving(*names), recorded))
         return Change(*names, whole, after=after, notes=said)
-    if whole is Effect.DELETE:
-        return Change(*names, whole, before=before)
     if whole in (Effect.IMPORT, Effect.RELEASE):
-        return Change(*names, whole, before=after or before, after=after or before)
+        before = after = after or before
+        if edited is None:
+            return Change(*names, whole, (), before, after, tuple(notes.left_in_cluster(_released(steps))))
+    elif not (before and after):
+        before = after = None  # one side alone would read as a pool that comes or goes
 
     found = [each for step in steps for each in _differences(cloud, step)]
-    if own and own.old_state and whole is Effect.REPLACE:
-        same_name = at(own.old_state.inputs, cloud.name_path) == at(own.state.inputs, cloud.name_path)
+    certain: list[str] = []
+    unknown: list[str] = []
+    deletes: tuple[str, ...] = ()
+    if edited and whole is Effect.REPLACE:
         effect: Effect | None = whole
-        evictions, remarks = [], [notes.replacement_order(delete_first=same_name)]
+        found = [each for each in found if not _follows(each)]
+        remarks = list(_about_a_replacement(cloud, edited, found))
+        deletes = (cloud_name(cloud, edited.old_state),)
     else:
-        effect = worst(each.effect for each in found)
-        evictions, remarks = list(_evictions(cloud, names, own, sides)), []
+        # An update whose only paths are the node count is no change.
+        effect = worst([*(each.effect for each in found), None if whole is Effect.IN_PLACE else whole])
+        remarks = list(notes.unclassified(_key(cloud, e) for e in found if e.effect is Effect.UNKNOWN))
+        if edited:
+            certain, unknown = evictions(cloud, edited, sides.planned(*names))
+        if edited and effect is Effect.ROLL:
+            remarks += notes.newest_image(cloud, edited.state.inputs)
     if drift := [f"`{_key(cloud, each)}`" for each in found if is_drift(each.step, each.path, recorded)]:
         remarks.append(f"Changed outside Pulumi, and now put back: {', '.join(dict.fromkeys(drift))}.")
-    if not (before and after):
-        before = after = None  # one side alone would read as a pool that comes or goes
-    edits = _edits(cloud, found, effect)
-    return Change(*names, effect, edits, before, after, (*evictions, *remarks), bool(evictions))
+    said = tuple(dict.fromkeys((*certain, *unknown, *remarks)))
+    change = Change(*names, effect, _edits(cloud, found, effect), before, after, said, bool(certain))
+    return change._replace(may_evict=bool(unknown), deletes=deletes)
+
+
+def _about_a_creation(
+    cloud: Cloud, own: Sequence[Step], serving: str | None, recorded: Mapping[str, Any]
+) -> Iterator[str]:
+    released = [step for step in own if step_effect(step) is Effect.RELEASE]
+    for step in released:
+        yield f"The pool `{cloud_name(cloud, step.old_state)}` is released, and keeps running."
+    if released:
+        return
+    new = next(step for step in own if step.op == "create")
+    if new.urn in recorded:
+        yield "It was deleted outside Pulumi."
+    elif serving and serving != cloud_name(cloud, new.state):  # as when `--target` leaves that out
+        yield f"This run does not delete `{serving}`, the pool that the key had before."
+
+
+def _about_a_replacement(cloud: Cloud, step: Step, found: Sequence[Difference]) -> Iterator[str]:
+    old = step.old_state or State()
+    # By the time of its own `replace` step, the engine has marked the old pool if it made the new one first.
+    if isinstance(step, Pair) or old.delete:
+        yield notes.replacement_order(delete_first=False)
+    elif old.inputs.get(cloud.name_path) == step.state.inputs.get(cloud.name_path):
+        yield notes.replacement_order(delete_first=True)
+    else:
+        yield "The old pool is deleted first, and for a while there is none."
+    if not any(each.effect is Effect.REPLACE for each in found):
+        secret = is_hidden([old.inputs, step.state.inputs])
+        yield f"Which key forces it is unknown{', because its values are secret' * secret}."
+
+
+def _released(steps: Sequence[Step]) -> Iterator[str]:
+    for step in steps:
+        if step.types[-1].startswith("kubernetes:") and step_effect(step) is Effect.RELEASE:
+            yield notes.object_name(step.types[-1], (step.old_state or step.state).id)
 
 
 def _differences(cloud: Cloud, step: Step) -> list[Difference]:
     if step.op in ("update", "replace"):
         return [Difference(step, *each) for each in path_effects(cloud, step)]
-    return [Difference(step, (), Effect.IN_PLACE)]
+    return [] if step.types[-1] == cloud.pool_type else [Difference(step, (), Effect.IN_PLACE)]
+
+
+def _follows(found: Difference) -> bool:
+    """Each pool has a launch template of its own, so a new one is never why the pool is replaced."""
+    return isinstance(found.step, Pair) and "launchTemplate" in found.path
 
 
 def _edits(cloud: Cloud, found: Sequence[Difference], effect: Effect | None) -> tuple[Edit, ...]:
@@ -97,17 +196,3 @@ def _key(cloud: Cloud, found: Difference) -> str:
         return ".".join(found.path)
     # An add-on's inputs repeat the pool's, so its role says enough.
     return ".".join((found.step.role, *found.path)) if found.effect is Effect.ROLL else found.step.role
-
-
-def _evictions(cloud: Cloud, names: tuple[str, str], own: Step | None, sides: Sides) -> Iterator[str]:
-    if not cloud.kubernetes:
-        return
-    for path, key in cloud.owned.items():
-        if key == "zones" and own and own.old_state:
-            zones = [at(state.inputs, path) or [] for state in (own.old_state, own.state)]
-            if all(isinstance(each, list) for each in zones):
-                yield from notes.lost_zones(*([str(zone) for zone in each] for each in zones))
-    old, new = sides.recorded(*names), sides.planned(*names)
-    if old and new:
-        added = [taint for taint in new.taints if taint.toleration() not in old.tolerations]
-        yield from notes.evictions(old.max_nodes, new.max_nodes, added)

@@ -17,8 +17,10 @@ from gpupools.review.notes import workloads
 from gpupools.review.preview.diagnostics import findings_of
 from gpupools.review.preview.digest import Digest, Step
 from gpupools.review.preview.pools import pool_change
+from gpupools.review.preview.replacements import plain_steps
 from gpupools.review.preview.sides import Sides
 from gpupools.review.preview.steps import path_effects, step_effect
+from gpupools.review.preview.warnings import with_warnings
 from gpupools.review.wording import clipped
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ def review_preview(data: bytes, name: str, prices: PriceList, facts: "Facts | No
         digest = Digest.model_validate_json(decode(data))
     except ValidationError:
         digest = Digest()
-    findings = list(dict.fromkeys(findings_of(digest.diagnostics)))
+    findings = findings_of(digest.diagnostics)
     if not (digest.steps or errors(findings)):
         report = Report(None)
         what = "is not the whole output of `pulumi preview --json`" if data.strip() else "is empty"
@@ -43,29 +45,61 @@ def review_preview(data: bytes, name: str, prices: PriceList, facts: "Facts | No
 
     stack = digest.steps[0].stack if digest.steps else name
     sides = Sides.of(digest, prices)
-    changes = [each._replace(stack=stack, blocked=bool(errors(findings))) for each in _changes(digest, sides)]
+    steps, blocked = plain_steps(digest.steps), bool(errors(findings))
+    changes = [each._replace(stack=stack, blocked=blocked) for each in _changes(steps, sides, findings)]
     changes.sort(key=lambda change: change.rank)
-    return Review(tuple(changes), (*findings, *_others(digest)), (), _quotas(sides, facts), stack)
+    return Review(tuple(changes), (*findings, *_others(steps)), (), _quotas(sides, facts), stack)
 
 
-def _changes(digest: Digest, sides: Sides) -> list[Change]:
+def _changes(every: Sequence[Step], sides: Sides, findings: Sequence[Finding]) -> list[Change]:
     recorded = {
-        step.urn: step.old_state.inputs for step in digest.steps if step.op == "refresh" and step.old_state
+        step.urn: step.old_state.inputs
+        for step in every
+        if step.op == "refresh" and step.old_state and not step.old_state.delete
     }
+    removed = {step.urn for step in every if step.op == "delete"}
+    ours = [step for step in every if _is_ours(step)]
+    successors = _successors(ours, sides)
     components: dict[str, list[Step]] = defaultdict(list)
-    for step in digest.steps:
-        if step_effect(step) and _is_ours(step):
-            components[step.state.parent].append(step)
+    for step in filter(step_effect, ours):
+        parent = step.state.parent
+        components[parent if step.new_state or parent in removed else successors.get(parent, parent)].append(
+            step
+        )
 
-    pools, shared = [], []
-    for steps in components.values():
+    pools, shared = {}, []
+    for parent, steps in components.items():
         if cloud := _cloud_of(steps[0].types[-2]):
-            change = pool_change(cloud, _names(steps, sides), steps, sides, recorded)
-            pools.append(change._replace(workloads=workloads(cloud)))
+            component, goes = parent.split("::", 3)[-1], parent in removed
+            names = _names(steps[0].stack, component, sides, goes)
+            change = pool_change(cloud, names, steps, sides, recorded, goes)
+            # Two clouds' components can share a name, when a hub moves.
+            pools[parent if goes else component] = change._replace(workloads=workloads(cloud))
         else:
             shared.append(steps)
-    changes = [change for change in pools if change.effect]
+    running = workloads(clouds.rules(sides.plan.cluster.cloud)) if sides.plan else "pods"
+    changes = with_warnings(pools, findings, running)
     return changes + [change for steps in shared for change in _shared(steps, sides, alone=not changes)]
+
+
+def _successors(steps: Sequence[Step], sides: Sides) -> dict[str, str]:
+    """A renamed component's URN by its former one, which a child that is deleted still has as its parent."""
+    found = {
+        step.old_state.parent: step.new_state.parent
+        for step in steps
+        if step.old_state and step.new_state and step.old_state.parent != step.new_state.parent
+    }
+    if plan := sides.plan:
+        renamed = {
+            f"{plan.name}-{former}": f"{plan.name}-{pool.name}"
+            for pool in plan.pools
+            for former in pool.spec.renamed_from
+        }
+        for step in steps:
+            if step.component in renamed:
+                parent = step.state.parent
+                found[parent] = parent.removesuffix(step.component) + renamed[step.component]
+    return found
 
 
 def _is_ours(step: Step) -> bool:
@@ -79,14 +113,13 @@ def _cloud_of(component_type: str) -> Cloud | None:
     return next(map(clouds.rules, found), None)
 
 
-def _names(steps: Sequence[Step], sides: Sides) -> tuple[str, str]:
+def _names(stack: str, component: str, sides: Sides, goes: bool) -> tuple[str, str]:
     """A stack's pool component is called hub-pool. In another program, the stack stands for the hub."""
-    component = steps[0].component
-    leaving = all(step.new_state is None for step in steps)
-    hub = sides.plan.name if sides.plan and not leaving else sides.outputs.get("hub")
-    if isinstance(hub, str) and component.startswith(f"{hub}-"):
-        return hub, component.removeprefix(f"{hub}-")
-    return steps[0].stack, component
+    hubs = [sides.hub, sides.outputs.get("hub")]
+    for hub in reversed(hubs) if goes else hubs:
+        if isinstance(hub, str) and component.startswith(f"{hub}-"):
+            return hub, component.removeprefix(f"{hub}-")
+    return stack, component
 
 
 def _shared(steps: Sequence[Step], sides: Sides, alone: bool) -> Iterator[Change]:
@@ -105,12 +138,12 @@ def _shared(steps: Sequence[Step], sides: Sides, alone: bool) -> Iterator[Change
             yield Change(hub, None, worst(effects), resource=role)
 
 
-def _others(digest: Digest) -> list[Finding]:
+def _others(every: Sequence[Step]) -> list[Finding]:
     """The rest of a user's program is not ours to judge, nor to pass over."""
     report = Report(None)
     steps = [
         step
-        for step in digest.steps
+        for step in every
         if step_effect(step) and not _is_ours(step) and not step.types[-1].startswith((OURS, "pulumi:"))
     ]
     if steps:

@@ -20,13 +20,13 @@ from gpupools.review.sizes import size_of
 class Recorded(Part):
     """An entry of the stack output `pools`."""
 
+    cloud_name: str = ""
     machine: str
     gpu: str
     gpu_count: int
     min_nodes: int
     max_nodes: int
     purchase: Purchase
-    tolerations: tuple[dict[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Sides:
     """Either may be missing: a Python program has no such config, and secret outputs cannot be read."""
 
     outputs: Mapping[str, Any]
+    hub: str | None  # as declared, which can be read even where the pools cannot
     plan: HubPlan | None
     prices: PriceList
 
@@ -42,7 +43,8 @@ class Sides:
         roots = (step.old_state for step in digest.steps if step.types == ["pulumi:pulumi:Stack"])
         outputs = next((state.outputs for state in roots if state), {})
         spec, findings = parse_hub(hub_values(digest.config))
-        return cls(outputs, plan_parsed(spec, findings) if spec else None, prices)
+        plan = plan_parsed(spec, findings) if spec else None
+        return cls(outputs, plan.name if plan else digest.config.get("gpupools:hub"), plan, prices)
 
     def planned(self, hub: str, name: str) -> PoolPlan | None:
         pools = self.plan.pools if self.plan and self.plan.name == hub else ()
@@ -56,6 +58,11 @@ class Sides:
             except ValidationError:
                 continue
         return None
+
+    def serving(self, hub: str, name: str) -> str | None:
+        """The cloud name of the pool that the key had after the last `pulumi up`."""
+        recorded = self.recorded(hub, name)
+        return recorded.cloud_name if recorded else None
 
     def after(self, hub: str, name: str) -> Size | None:
         planned = self.planned(hub, name)

@@ -1,15 +1,15 @@
-"""What one of the engine's steps does."""
+"""What one of the engine's steps does, once `plain_steps` has restated it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.resource import Effect
-from gpupools.model.tree import within
-from gpupools.review.effects import differences, is_node_count
-from gpupools.review.preview.digest import Path, Step, parse_path, value_at
+from gpupools.review.effects import is_node_count
+from gpupools.review.preview.digest import HIDDEN, Path, State, Step, is_hidden, parse_path, value_at
 
-HIDDEN = "[secret]"
+BOOKKEEPING = {"__meta", "__defaults"}  # a provider's own, among the inputs
 
 
 def step_effect(step: Step) -> Effect | None:
@@ -21,17 +21,22 @@ def step_effect(step: Step) -> Effect | None:
             return Effect.CREATE
         case "update":
             return Effect.IN_PLACE
-        case "import" | "import-replacement":
-            return Effect.REPLACE if owned and not retained else Effect.IMPORT
-        case "replace" if not step.state.external:
-            return Effect.REPLACE if owned and not retained else Effect.CREATE
+        case "import":
+            return Effect.IMPORT
+        case "replace":
+            return Effect.REPLACE
         case "delete" if owned:
             return Effect.RELEASE if retained else Effect.DELETE
         case "read" if owned:
             return Effect.RELEASE
-        case "read-replacement" if owned:  # it reads another resource, and the owned one goes
-            return Effect.RELEASE if retained else Effect.DELETE
     return None
+
+
+def cloud_name(cloud: Cloud, state: State | None) -> str:
+    """A pool's id ends in its name, on EKS before an `@region`. Unlike its inputs, an id is never secret."""
+    state = state or State()
+    name = re.split("[/:]", state.id.partition("@")[0])[-1]
+    return name or str(state.inputs.get(cloud.name_path, ""))
 
 
 def path_effects(cloud: Cloud, step: Step) -> Iterator[tuple[Path, Effect]]:
@@ -40,13 +45,19 @@ def path_effects(cloud: Cloud, step: Step) -> Iterator[tuple[Path, Effect]]:
     replacing = step.op == "replace" and kind == cloud.pool_type
     for path in _paths(step):
         dotted = ".".join(path)
-        if is_node_count(cloud, kind, dotted):
+        if not path or BOOKKEEPING.intersection(path) or is_node_count(cloud, kind, dotted):
             continue
         effect = cloud.effect(kind, dotted)
         if replacing and (effect is Effect.REPLACE or _replaces(step, path)):
             yield path, Effect.REPLACE
         else:
-            yield path, Effect.ROLL if effect is Effect.ROLL else Effect.IN_PLACE
+            yield path, Effect.IN_PLACE if effect is Effect.REPLACE else effect
+
+
+def may_change(step: Step, path: Path) -> bool:
+    """Whether the provider names this path, one above it or one below it. It sees through secrets."""
+    named = map(parse_path, step.detailed_diff or step.diff_reasons or ())
+    return any(each[: len(path)] == path[: len(each)] for each in named)
 
 
 def is_drift(step: Step, path: Path, recorded: Mapping[str, Any]) -> bool:
@@ -54,19 +65,45 @@ def is_drift(step: Step, path: Path, recorded: Mapping[str, Any]) -> bool:
     if not (path and step.old_state):
         return step.urn in recorded and step.op == "create"
     wanted = value_at(step.state.inputs, path)
-    sent = value_at(recorded.get(step.urn, step.old_state.inputs), path)
-    return sent == wanted and HIDDEN not in str(wanted)
+    sent = value_at(last_sent(step, recorded), path)
+    return sent == wanted and not is_hidden(wanted)
+
+
+def last_sent(step: Step, recorded: Mapping[str, Any]) -> Any:
+    """The old inputs, as they were before a refresh."""
+    old = step.old_state or State()
+    return old.inputs if step.op == "delete" and old.delete else recorded.get(old.urn or step.urn, old.inputs)
 
 
 def _paths(step: Step) -> Iterator[Path]:
-    if step.detailed_diff:
+    if step.detailed_diff and not BOOKKEEPING.issuperset(step.detailed_diff):
         yield from map(parse_path, step.detailed_diff)
         return
     # Such a provider names only top-level inputs, if any.
-    edits = list(differences(step.old_state.inputs if step.old_state else {}, step.state.inputs))
-    for reason in step.diff_reasons or step.replace_reasons or [edit.key for edit in edits]:
-        below = [edit.key for edit in edits if within(edit.key, reason)]
-        yield from (tuple(dotted.split(".")) for dotted in below or [reason])
+    differing = list(_differing(step.old_state.inputs if step.old_state else {}, step.state.inputs, ()))
+    reasons = [each for each in step.diff_reasons or step.replace_reasons or () if each not in BOOKKEEPING]
+    if not reasons:
+        yield from differing
+    for reason in reasons:
+        yield from [path for path in differing if path[:1] == (reason,)] or [(reason,)]
+
+
+def _differing(old: Any, new: Any, above: Path) -> Iterator[Path]:
+    """The paths that are seen to differ: a secret may equal any value."""
+    if old == new or (HIDDEN in (old, new) and None not in (old, new)):
+        return
+    if isinstance(old, dict | None) and isinstance(new, dict | None):
+        old, new = old or {}, new or {}
+        for key in old | new:
+            yield from _differing(old.get(key), new.get(key), (*above, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        if all(isinstance(each, dict) for each in old + new) or is_hidden(old + new):
+            for index, pair in enumerate(zip(old, new, strict=True)):
+                yield from _differing(*pair, (*above, str(index)))
+        elif sorted(map(str, old)) != sorted(map(str, new)):
+            yield above
+    else:
+        yield above
 
 
 def _replaces(step: Step, path: Path) -> bool:

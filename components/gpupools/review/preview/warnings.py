@@ -1,0 +1,33 @@
+"""What our own program warned of, carried into the rows. It has read the cloud, and sees through secrets."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from gpupools.model.finding import Finding
+from gpupools.review.change import Change
+from gpupools.review.preview.pools import with_deletion
+
+_DELETES = re.compile(r"This run deletes ([^\s,]+),")
+
+
+def with_warnings(rows: Mapping[str, Change], findings: Sequence[Finding], running: str) -> list[Change]:
+    """`rows` are by the component's name. `running` is the word for the work on a pool that has no row."""
+    changes = dict(rows)
+    told = {name for change in rows.values() for name in change.deletes}
+    for finding in findings:
+        if not (finding.hub and finding.pool):
+            continue
+        component = _component(finding.hub, finding.pool, rows)
+        change = changes.get(component) or Change(finding.hub, finding.pool, None, workloads=running)
+        deleted = _DELETES.match(finding.message) if finding.code == "replacement-unfinished" else None
+        if deleted and deleted[1] not in told:
+            told.add(deleted[1])
+            changes[component] = with_deletion(change, deleted[1])
+        elif finding.code == "nodes-stopped" and change.effect and not change.stops_pods:
+            changes[component] = change._replace(evicts=True, notes=(finding.message, *change.notes))
+    return [change for change in changes.values() if change.effect]
+
+
+def _component(hub: str, pool: str, rows: Mapping[str, Change]) -> str:
+    """In a hub it is called hub-pool, and alone by its key."""
+    return pool if pool in rows and f"{hub}-{pool}" not in rows else f"{hub}-{pool}"
