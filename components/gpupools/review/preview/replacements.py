@@ -21,7 +21,7 @@ def plain_steps(steps: Sequence[Step]) -> list[Step]:
     """Afterwards a `replace` deletes its old resource and makes a new one. Other deletions are a `delete`."""
     shown = {step.urn for step in steps if step.op in PARTS}
     deleted = {_identity(step) for step in steps if step.op == "delete-replaced"}
-    plain = []
+    plain: list[Step] = []
     for step in steps:
         if step.op == "replace":
             # An earlier run has deleted it already, or `--target` leaves the deletion out.
