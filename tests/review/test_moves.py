@@ -21,7 +21,8 @@ def moved(repo, before, after, cloud="gke"):
     [
         (ADOPTED, ADOPTED, "bio", "gpu", True),
         (ADOPTED, ADOPTED, "geo", "other", True),
-        (ADOPTED, DESCRIBED, "geo", "other", True),
+        (ADOPTED, DESCRIBED, "geo", "other", False),
+        (MADE, DESCRIBED | LIFTED, "bio", "gpu", True),
         (ADOPTED, ADOPTED | LIFTED, "bio", "gpu", False),
         (ADOPTED, ADOPTED | LIFTED, "geo", "other", False),
         (MADE, DESCRIBED, "bio", "gpu", True),

@@ -3,16 +3,14 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 
 from gpupools import clouds
 from gpupools.catalog.prices import PriceList
-from gpupools.model.finding import Finding, Refusal, Report
-from gpupools.model.invoker import LivePool
+from gpupools.model.finding import Finding, Report
 from gpupools.model.plan import HubPlan, PoolPlan
-from gpupools.model.resource import POOL, Effect, Resource
+from gpupools.model.resource import Effect, Resource
 from gpupools.model.tree import at
-from gpupools.planning.lifecycle import Existing, next_step
+from gpupools.planning.lifecycle.prediction import refusals
 from gpupools.review import notes
 from gpupools.review.change import Change, Edit, worst
 from gpupools.review.edits import additions, cluster_edits, declared, pool_edits
@@ -53,19 +51,12 @@ class Comparison:
 
     def _refuse_step(self, old: PoolPlan, new: PoolPlan) -> bool:
         """Asks the rules that `pulumi up` applies, with the memory that deploying `old` would have left."""
-        if (old.is_ours_to_make and new.is_ours_to_make) or old.hub.name != new.hub.name:
+        plain = old.is_ours_to_make and new.is_ours_to_make and not new.spec.image_release
+        if plain or (old.hub.name, old.cluster.cloud) != (new.hub.name, new.cluster.cloud):
             return False
-        live, unheard = LivePool("id", 0), Report(None)
-        try:
-            memory = None
-            for pool in (old, new):
-                cloud = clouds.rules(pool.cluster.cloud)
-                step = next_step(cloud, pool, pool.resources, Existing(live, None, memory), unheard)
-                memory = replace(step.memory, ids={POOL: (cloud.pool_type, live.id)})
-        except Refusal as refusal:
-            self._report(new).refuse(refusal)
-            return True
-        return False
+        found = refusals(old, new)
+        self.findings += found
+        return bool(found)
 
     def _add(self, new: PoolPlan, old: PoolPlan | None) -> None:
         edits = tuple(pool_edits(old, new, None) if old else additions(new.spec))
@@ -106,15 +97,15 @@ class Comparison:
         same_hub = old.hub.name == new.hub.name
         holder = f"pool {old.name}" if same_hub else f"pool {old.name} of hub {old.hub.name}"
         fix = _keep(old, new) if same_hub else f"Keep `gpupools:hub: {old.hub.name}`."
-        ignore = new.spec.ignore
+        ignore: tuple[str, ...] = ()
         if new.is_ours_to_make:
             message = f"{new.cloud_name} exists already, as {holder}, and cannot pass to another key."
-            ignore = ()  # the cloud would still refuse to make it twice
         elif old.is_ours_to_make:
             message = f"{new.cloud_name} was made as {holder}, and is deleted when that entry goes."
-        elif old.spec.manage and (new.spec.manage or same_hub):
+        elif old.spec.manage and new.spec.manage:
             message = f"{new.cloud_name} carries the labels of {holder}, which adopted it."
             fix += " To hand it over, add `ignore: [cloud-name-moved]` for one run."
+            ignore = new.spec.ignore  # only here is no pool at risk
         else:
             return
         self._report(new, ignore).error("cloud-name-moved", "cloudName", message, fix)

@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from gpupools.model.state import ROLES
+
 _PATH_STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|\[([0-9]+)\]|([^.\[]+)')
 
 HIDDEN = "[secret]"
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"  # the engine's word for a value that comes later
-# A name with a cloud name in it ends in one of these, or else in a role of one word.
-_LONG_ROLES = ("accelerator-tag",)
 
 Path = tuple[str, ...]
 
@@ -65,10 +65,8 @@ class Step(Part):
     @property
     def role(self) -> str:
         """`pool`, for both `geo-t4-pool` and `geo-t4/<cloudName>-pool`."""
-        if self.name.startswith(f"{self.component}-") and "/" not in self.name.removeprefix(self.component):
-            return self.name.removeprefix(f"{self.component}-")
-        long = (role for role in _LONG_ROLES if self.name.endswith(f"-{role}"))
-        return next(long, self.name.rpartition("-")[2])
+        known = (role for role in ROLES if self.name.endswith(f"-{role}"))
+        return next(known, self.name.removeprefix(f"{self.component}-"))
 
 
 class Diagnostic(Part):

@@ -5,6 +5,7 @@ from typing import Any
 
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.resource import Effect
+from gpupools.model.state import BOUND_ROLES
 from gpupools.review.preview.digest import State, Step
 from gpupools.review.preview.steps import cloud_name, last_sent, step_effect
 
@@ -23,9 +24,7 @@ def paired(
     if not old_pools:
         return list(steps)
     # What is bound to a pool that goes is no change of its own.
-    bound = [
-        step for step in doomed if step not in old_pools and step.types[-1].startswith(f"{cloud.package}:")
-    ]
+    bound = [step for step in doomed if step.role in BOUND_ROLES and step not in old_pools]
     rest = [step for step in steps if step not in bound]
     if new is None:
         return rest

@@ -61,8 +61,8 @@ def with_deletion(change: Change, name: str) -> Change:
 
 
 _BESIDE_A_DELETION: Mapping[Effect | None, tuple[str, ...]] = {
-    Effect.IMPORT: ("The declared pool is imported.",),
-    Effect.RELEASE: ("The declared pool is released, and keeps running.",),
+    Effect.IMPORT: ("Another pool of this key is imported.",),
+    Effect.RELEASE: ("Another pool of this key is released, and keeps running.",),
     Effect.ROLL: ("The declared pool's nodes roll.",),
 }
 

@@ -12,6 +12,7 @@ from gpupools.clouds.cloud import Cloud
 from gpupools.config import decode
 from gpupools.model.finding import Finding, Report, errors
 from gpupools.model.spec import CloudName
+from gpupools.model.state import OURS
 from gpupools.review.change import Change, QuotaChange, Review, worst
 from gpupools.review.notes import workloads
 from gpupools.review.preview.diagnostics import findings_of
@@ -25,8 +26,6 @@ from gpupools.review.wording import clipped
 
 if TYPE_CHECKING:
     from gpupools.model.facts import Facts
-
-OURS = "gpupools:index:"
 
 
 def review_preview(data: bytes, name: str, prices: PriceList, facts: "Facts | None") -> Review:
