@@ -134,7 +134,8 @@ def test_a_failed_preview_gives_its_errors(project, drifted):
     }
     assert review.changes == () and "The preview failed" in markdown(review)
 
-    review = failure(kept=PROTECTED | {"spot": True})
+    assert "pool-protected" in [found.code for found in failure(kept=T4 | {"spot": True}).findings]
+    review = failure()
     assert any(found.code == "preview-error" and "protect" in found.message for found in review.findings)
 
 

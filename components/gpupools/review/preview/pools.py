@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import GENERATION_TAG
 from gpupools.model.resource import Effect
+from gpupools.model.state import TEMPLATE
 from gpupools.review import notes
 from gpupools.review.change import STOPS_PODS, Change, Edit, worst
 from gpupools.review.preview.digest import UNKNOWN, Path, State, Step, is_hidden, value_at
@@ -155,8 +156,9 @@ def _differences(cloud: Cloud, step: Step) -> list[Difference]:
 
 
 def _follows(found: Difference) -> bool:
-    """Each pool has a launch template of its own, so a new one is never why the pool is replaced."""
-    return isinstance(found.step, Pair) and "launchTemplate" in found.path
+    """Each pool has a launch template of its own, so that one's new id and name are no edit."""
+    named = found.step.role == TEMPLATE and found.path == ("name",)
+    return isinstance(found.step, Pair) and (named or "launchTemplate" in found.path)
 
 
 def _edits(cloud: Cloud, found: Sequence[Difference], effect: Effect | None) -> tuple[Edit, ...]:
