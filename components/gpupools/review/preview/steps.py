@@ -85,7 +85,14 @@ def _paths(step: Step) -> Iterator[Path]:
     if not reasons:
         yield from differing
     for reason in reasons:
-        yield from [path for path in differing if path[:1] == (reason,)] or [(reason,)]
+        yield from [path for path in differing if path[:1] == (reason,)] or _drifted(step, reason)
+
+
+def _drifted(step: Step, key: str) -> list[Path]:
+    """A refresh may put drift in the outputs alone. Only a map of texts has no defaults mixed in there."""
+    found, wanted = (step.old_state or State()).outputs.get(key), step.state.inputs.get(key)
+    texts = isinstance(found, dict) and all(isinstance(each, str) for each in found.values())
+    return (list(_differing(found, wanted, (key,))) if texts else []) or [(key,)]
 
 
 def _differing(old: Any, new: Any, above: Path) -> Iterator[Path]:
