@@ -80,12 +80,13 @@ def test_a_rename_that_failed_halfway_can_be_reverted(tmp_path):
     assert (harm(hub.deploy(t4=T4)), hub.nodes(), len(hub.cloud.all(DAEMON_SET))) == ([], {name: 3}, 1)
 
 
-def test_a_targeted_run_passes_over_a_waiting_rename(tmp_path):
+def test_a_targeted_run_that_leaves_out_a_rename_is_refused_with_a_way_that_works(tmp_path):
     hub = Hub(tmp_path, "gke")
     name = hub.start(aim=T4)
     edit = {"aim": T4 | {"maxNodes": 5}, "tesla": T4 | {"renamedFrom": "t4"}}
-    assert hub.deploy("--target", "**::geo-aim-pool", **edit).changes == {"geo-aim-pool": "update"}
-    assert (harm(hub.up()), hub.nodes()[name], hub.is_settled()) == ([], 3, True)
+    assert "`--target '**::geo-tesla**'`" in hub.refuses("--target", "**::geo-aim-pool", **edit)
+    both = hub.up("--target", "**::geo-aim-pool", "--target", "**::geo-tesla**")
+    assert (harm(both), hub.nodes()[name], hub.is_settled()) == ([], 3, True)
 
 
 def test_a_resource_group_in_other_letter_case_is_the_same_place(tmp_path):

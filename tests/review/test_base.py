@@ -209,7 +209,7 @@ def test_a_pool_that_a_secret_hid_in_the_base_is_not_new_though_another_is(repo)
     assert "base-unreadable" not in repo.diff().codes
     repo.declare(a=T4, renamed=T4 | {"renamedFrom": "b"}, c=T4)
     diff = repo.diff()
-    assert (diff.effects, diff.codes) == ({"c": "create"}, ["base-unreadable"])
+    assert diff.effects == {"a": "unknown", "renamed": "unknown", "c": "create"}
     assert "hides a, b" in diff["findings"][0]["message"]
 
 

@@ -115,7 +115,7 @@ def test_mending_a_broken_base_is_compared_with_what_was_last_deployable(two):
 
 def test_a_base_that_was_never_right_is_unknown(repo):
     diff = repo.edit({"gpu": "t44"}, {})
-    assert (diff.effects, diff.codes) == ({}, ["base-unreadable"])
+    assert (diff.effects, diff.codes) == ({"gpu": "unknown"}, ["base-unreadable"])
 
 
 def test_an_old_error_is_shown_again_as_it_blocks_the_edit(repo):

@@ -16,9 +16,10 @@ ENTRIES = "entries"  # the output of a journal
 
 JOURNAL = "journal"
 TEMPLATE = "template"
+GROUP_TAG = "accelerator-tag"
 PROVIDER = "kubernetes"
 # Each cloud pool has its own of these. The other resources serve a key from one pool to the next.
-BOUND_ROLES = (TEMPLATE, POOL, "accelerator-tag")
+BOUND_ROLES = (TEMPLATE, POOL, GROUP_TAG)
 # The state does not tell a resource's parent, so its name is split at its role. A role never leaves this
 # list, and none is the end of another. Each comes after those that it needs.
 ROLES = (

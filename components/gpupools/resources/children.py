@@ -7,8 +7,8 @@ from typing import Any
 import pulumi
 from pydantic.alias_generators import to_snake
 
-from gpupools.model.resource import Forwarded, Lookup, Ref, Resource
-from gpupools.model.state import Held, child_name
+from gpupools.model.resource import POOL, Forwarded, Lookup, Ref, Resource
+from gpupools.model.state import GROUP_TAG, Held, child_name
 from gpupools.model.tree import at, mapped
 from gpupools.resources import sdk
 from gpupools.resources.cluster_access import ClusterAccess
@@ -34,6 +34,11 @@ class Children:
         own.depends_on = [self._resource(role) for role in part.after]
         own.ignore_changes = list(part.ignore_changes)
         inputs = self.values(part.inputs)
+        if part.role == GROUP_TAG:
+            # It goes with its group. A dependent would make engines as old as 3.125 corrupt the state when
+            # they resume a replacement that had deleted the pool first.
+            own.retain_on_delete = True
+            inputs = mapped(inputs, self._without_dependency)
         if self.survey.declaration.secret:
             inputs = mapped(
                 inputs, lambda value: pulumi.Output.secret(value) if isinstance(value, str) else value
@@ -75,6 +80,7 @@ class Children:
         opts.aliases = self.holder.aliases(role, qualifier)
         opts.depends_on = [*self.shared.values(), *after]
         opts.import_ = import_id
+        opts.retain_on_delete = opts.retain_on_delete or role == GROUP_TAG or None
         return sdk.unchanged(token, child_name(self.holder.name, role, qualifier), opts)
 
     def values(self, tree: Any) -> Any:
@@ -87,6 +93,17 @@ class Children:
             # Never False, which would cancel a parent's. Engines before 3.158 do not pass it down.
             retain_on_delete=self.survey.opts.retain_on_delete or None,
         )
+
+    def _without_dependency(self, value: Any) -> Any:
+        if not isinstance(value, pulumi.Output):
+            return value
+        pool = self.made[POOL]
+
+        async def needs() -> set[pulumi.Resource]:
+            # If the pool has failed, the dependency is how the engine knows to skip this too.
+            return set() if pulumi.runtime.is_dry_run() or await pool.id.is_known() else {pool}
+
+        return pulumi.Output(needs(), value.future(with_unknowns=True), value.is_known(), value.is_secret())
 
     def _resource(self, role: str) -> pulumi.CustomResource:
         return self.made.get(role) or self.shared[role]

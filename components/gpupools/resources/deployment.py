@@ -11,12 +11,13 @@ from gpupools.model.finding import Refusal, Report
 from gpupools.model.memory import Memory, Standing
 from gpupools.model.plan import PoolPlan
 from gpupools.model.resource import POOL
-from gpupools.model.state import ROLES, TEMPLATE, Held, History, child_name
+from gpupools.model.state import GROUP_TAG, ROLES, TEMPLATE, Held, History, Urn, child_name
 from gpupools.model.tree import put
 from gpupools.planning.lifecycle import Existing, Step, check_leaving, held_pools, next_step
-from gpupools.resources import remember, sdk
+from gpupools.resources import engine, remember, sdk
 from gpupools.resources.children import Children
 from gpupools.resources.cluster_access import ClusterAccess, cluster_scope, kubeconfig, takes_over
+from gpupools.resources.invoke import wait
 from gpupools.resources.recall import Holder
 from gpupools.resources.surroundings import Surroundings
 from gpupools.resources.survey import UNKNOWN, Survey
@@ -83,6 +84,7 @@ def _decide(
         neighbours = list(around.neighbours(pool, holder))
         existing = Existing(survey.pools, survey.unread, holder.history, survey.unread == UNKNOWN, neighbours)
         try:
+            _check_renamed(holder)
             steps.append(next_step(cloud, pool, survey.settled(pool.resources), existing, report))
             _check_parent(holder, steps[-1], pool)
         except Refusal as refusal:
@@ -95,6 +97,16 @@ def _decide(
             report.refuse(refusal)
     survey.announce(hub_report.findings)
     return steps
+
+
+def _check_renamed(holder: Holder) -> None:
+    """The engine leaves an untargeted component under its old name, and then finds no parent for a child."""
+    if holder.former_names and not engine.is_mocked():
+        name = Urn.parse(wait(holder.component.urn.future()) or "").name
+        if name != holder.name:
+            message = f"This run leaves out the rename of {name} to {holder.name}, which Pulumi cannot skip."
+            fix = f"Run it without `--target` and `--exclude`, or add `--target '**::{holder.name}**'`."
+            raise Refusal("rename-skipped", "renamedFrom", message, fix)
 
 
 def _check_parent(holder: Holder, step: Step, pool: PoolPlan) -> None:
@@ -167,7 +179,8 @@ def _create(children: Children, pool: PoolPlan, step: Step) -> None:
             opts.replace_on_changes = list(cloud.replace_on_changes) if step.only is None else []
             opts.delete_before_replace = step.delete_first
             opts.import_ = step.existing_id
-        if part.role == POOL or POOL in children.made:  # what follows the pool would be deleted ahead of it
+        # A batch pool's queue and job definition would be deleted ahead of it.
+        if part.role == POOL or (POOL in children.made and part.role != GROUP_TAG):
             opts.protect = step.record.protect or None
         children.create(part, opts, respelt=bool(spec.overrides))
     for record, import_id in step.take_back:

@@ -93,7 +93,8 @@ def _compare(pair: Pair, prices: PriceList) -> tuple[list[Change], list[Finding]
     findings += after.locate(comparison.findings)
     changes = comparison.changes
     if pair.doubt:
-        changes = [change for change in changes if not _may_exist(change, after.plan, pair.doubt)]
+        unknown = partial(Change._replace, effect=Effect.UNKNOWN, edits=(), before=None, notes=())
+        changes = [unknown(each) if _may_exist(each, after.plan, pair.doubt) else each for each in changes]
     # A retirement spares a pool that runs, unless it is to be made anew or to grow.
     asking = {change.pool for change in changes if _asks_for_more(change)}
     findings += [found for found in errors(after.findings) if found.spares_running and found.pool in asking]

@@ -140,7 +140,13 @@ def get_compute_environment(args: Tree, api: Api) -> Tree:
         raise failed_read(
             GET_ENVIRONMENT, f"reading Batch Compute Environment ({args['name']}): empty result"
         )
-    return {"id": item.computed["arn"], "name": item.name, "arn": item.computed["arn"], "status": "VALID"}
+    return {
+        "id": item.computed["arn"],
+        "name": item.name,
+        "arn": item.computed["arn"],
+        "status": "VALID",
+        "tags": item.inputs.get("tags", {}),
+    }
 
 
 def get_instances(args: Tree, api: Api) -> Tree:
