@@ -5,6 +5,7 @@ import inspect
 import pulumi
 import pytest
 from pulumi.provider.experimental.analyzer import Analyzer
+from pulumi.runtime.mocks import MockMonitor
 
 import gpupools
 from gpupools import clouds
@@ -135,3 +136,30 @@ def test_a_pool_sends_the_same_with_and_without_its_sdk_class(monkeypatch):
     without = sent()
     monkeypatch.setattr(sdk, "WITHOUT_CLASS", set())
     assert sent() == without
+
+
+def registrations(monkeypatch):
+    """What a hub sends to the engine, which mocks do not show."""
+    sent, register = [], MockMonitor.RegisterResource
+    monkeypatch.setattr(MockMonitor, "RegisterResource", lambda self, r: sent.append(r) or register(self, r))
+
+    @pulumi.runtime.test
+    def program():
+        pulumi.runtime.set_mocks(Echo(), preview=False)
+        cluster = {"cloud": "eks", **CLUSTERS["EksGpuNodePool"]}
+        pools = {"t4": {"gpu": "t4", "max_nodes": 2}}
+        gpupools.GpuHub("geo", {"cluster": cluster, "pools": pools, "preflight": "skip"})
+
+    program()
+    return [request for request in sent if not request.type.startswith("pulumi:")]
+
+
+def test_no_child_cancels_the_retain_on_delete_that_it_would_inherit(monkeypatch):
+    sent = registrations(monkeypatch)
+    assert len(sent) > 8
+    assert [r.name for r in sent if r.HasField("retainOnDelete") and not r.retainOnDelete] == []
+
+
+def test_components_have_no_inputs_since_a_change_would_cost_them_their_memory(monkeypatch):
+    components = [request for request in registrations(monkeypatch) if not request.custom]
+    assert [(request.name, len(request.object)) for request in components] == [("geo", 0), ("geo-t4", 0)]

@@ -91,9 +91,12 @@ def _update(case: Case, held: HeldPool) -> Step:
     step = Step(now, compared.confirm, ignored=place, delete_first=True)  # two pools cannot hold one name
 
     if compared.replacement_begun and not case.is_gone(held):
-        command = f"pulumi state delete --target-dependents {shlex.quote(str(held.resource.urn))}"
+        command = f"pulumi state delete {shlex.quote(str(held.resource.urn))}"
         message = f"An earlier run set out to replace {pool.cloud_name} under its name, and did not finish."
-        fix = f"Only if this run fails because the pool already exists, run `{command}` and `pulumi up`."
+        fix = (
+            "If this run fails because the pool already exists, run `pulumi up` again. "
+            f"If that fails in the same way, run `{command}` first."
+        )
         case.report.warning("replacement-interrupted", "cloudName", message, fix)
     if compared.forcing:
         ownership.check_unprotected(case, held)
