@@ -159,7 +159,7 @@ class Comparison:
         )
 
     def _check_replacement(self, old: PoolPlan, new: PoolPlan, edits: list[Edit]) -> None:
-        report, renamed_hub = self._report(new), old.hub.name != new.hub.name
+        report, renamed_hub = self._report(new, new.spec.ignore), old.hub.name != new.hub.name
         if old.spec.protect:
             fix = "Undo the edit, or set `protect: false` and deploy that first."
             key = edits[0].key if edits else None
