@@ -11,15 +11,16 @@ from gpupools.model.finding import Refusal, Report
 from gpupools.model.memory import Memory, Standing
 from gpupools.model.plan import PoolPlan
 from gpupools.model.resource import POOL
-from gpupools.model.state import ROLES, TEMPLATE, Held, History, child_name
+from gpupools.model.state import GROUP_TAG, ROLES, TEMPLATE, Held, History, child_name
 from gpupools.model.tree import put
-from gpupools.planning.lifecycle import Existing, Step, check_leaving, held_pools, next_step
+from gpupools.planning.lifecycle import Step
 from gpupools.resources import remember, sdk
 from gpupools.resources.children import Children
 from gpupools.resources.cluster_access import ClusterAccess, cluster_scope, kubeconfig, takes_over
+from gpupools.resources.decisions import decide
 from gpupools.resources.recall import Holder
 from gpupools.resources.surroundings import Surroundings
-from gpupools.resources.survey import UNKNOWN, Survey
+from gpupools.resources.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def deploy(
         pools = tuple(pool._replace(resources=(*plan.resources, *pool.resources)) for pool in pools)
     leaving = around.leaving(holders.values())
     histories = [*(holder.history for holder in holders.values()), *leaving.values()]
-    steps = _decide(survey, around, pools, holders, leaving)
+    steps = decide(survey, around, pools, holders, leaving)
 
     # A released pool still needs the hub's node role, so from then on the hub deletes nothing that it shares.
     records = [*(step.record for step in steps), *(record for each in histories for record in each.records)]
@@ -58,53 +59,6 @@ def deploy(
         memory = partial(_finish, children, None if around.alone or kept else shared, pool, step)
         deployed[pool.name] = Deployed(_outputs(children, pool), remember.memory_output(children, memory))
     return deployed, shared_memory
-
-
-def _decide(
-    survey: Survey,
-    around: Surroundings,
-    pools: Sequence[PoolPlan],
-    holders: Mapping[str, Holder],
-    leaving: Mapping[str, History],
-) -> list[Step]:
-    """The checks that need the state. They too raise before any cloud resource is registered."""
-    cloud, hub = survey.cloud, survey.plan.spec
-    hub_report = Report(hub.name)
-    histories = [holder.history for holder in holders.values()]
-    names = [record.cloud_name for history in histories for record in history.records]
-    names += [pool.cloud_name for history in histories for pool in held_pools(cloud, hub, history)]
-    survey.read_pools(names, hub_report)
-    steps = []
-    for pool in pools:
-        holder, report = (
-            holders[pool.name],
-            Report(hub.name, pool.name, pool.spec.ignore, hub_report.findings),
-        )
-        neighbours = list(around.neighbours(pool, holder))
-        existing = Existing(survey.pools, survey.unread, holder.history, survey.unread == UNKNOWN, neighbours)
-        try:
-            steps.append(next_step(cloud, pool, survey.settled(pool.resources), existing, report))
-            _check_parent(holder, steps[-1], pool)
-        except Refusal as refusal:
-            report.refuse(refusal)
-    for key, history in leaving.items():
-        report = Report(hub.name, key, findings=hub_report.findings)
-        try:
-            check_leaving(cloud, hub, history, report)
-        except Refusal as refusal:
-            report.refuse(refusal)
-    survey.announce(hub_report.findings)
-    return steps
-
-
-def _check_parent(holder: Holder, step: Step, pool: PoolPlan) -> None:
-    """A read takes no alias, and a parent's type is part of the URN."""
-    held = holder.history.find(POOL, step.record.qualifier)
-    if not pool.spec.manage and step.record.was_owned and held and held.parent.types != holder.urns[0].types:
-        message = "A pool that gets a new parent and is released at once would be deleted."
-        raise Refusal(
-            "release-unsafe", "manage", message, "Move it in one `pulumi up`, and release it in the next."
-        )
 
 
 def _is_kept(history: History) -> bool:
@@ -167,7 +121,8 @@ def _create(children: Children, pool: PoolPlan, step: Step) -> None:
             opts.replace_on_changes = list(cloud.replace_on_changes) if step.only is None else []
             opts.delete_before_replace = step.delete_first
             opts.import_ = step.existing_id
-        if part.role == POOL or POOL in children.made:  # what follows the pool would be deleted ahead of it
+        # A batch pool's queue and job definition would be deleted ahead of it.
+        if part.role == POOL or (POOL in children.made and part.role != GROUP_TAG):
             opts.protect = step.record.protect or None
         children.create(part, opts, respelt=bool(spec.overrides))
     for record, import_id in step.take_back:
