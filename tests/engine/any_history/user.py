@@ -33,6 +33,8 @@ class User:
         world, random = self.world, self.random
         if not world.steps:
             pools = self.add({}) if random.random() < 0.5 else self.add(self.add({}))
+            if not is_valid(world.cloud, pools):  # no edit would lead on from it
+                return self.next_step()
             return Step("add", pools, fail=self._faults("create", 0.15))
         pools = world.steps[-1].pools
         if (fixed := followed(world.cloud, pools, world.last)) and random.random() < 0.6:
