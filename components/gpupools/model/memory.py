@@ -18,7 +18,7 @@ class Standing(StrEnum):
 class Memory:
     """
     What a run sent for one pool. It goes into the journal before the run acts, and becomes the component's
-    `memory` once the state shows it. Of what a hub's pools share, only `standing` and `ids` mean anything.
+    `memory` once the state shows it. A hub's has its name as `key`, and `standing`, `ids` and the cluster.
     """
 
     standing: str
@@ -37,7 +37,9 @@ class Memory:
     was_owned: bool = False  # a released pool was made or adopted here, and may use what the hub shares
     template: str = ""  # a digest of the launch template's content
     template_version: str = ""  # the version of that content that the pool runs
-    cluster_scope: str = ""  # the end of the Kubernetes provider's `clusterIdentifier`
+    # Of the Kubernetes provider.
+    cluster_identifier: str = ""
+    cluster_qualifier: str = ""
 
     def dumps(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, separators=(",", ":"))

@@ -18,23 +18,30 @@ JOURNAL = "journal"
 TEMPLATE = "template"
 GROUP_TAG = "accelerator-tag"
 PROVIDER = "kubernetes"
-# Each cloud pool has its own of these. The other resources serve a key from one pool to the next.
+# Each cloud pool has its own of these.
 BOUND_ROLES = (TEMPLATE, POOL, GROUP_TAG)
+# Each cluster has its own of these.
+CLUSTER_ROLES = (PROVIDER, "operator-namespace", "operator-quota", "operator", "installer", "plugin")
 # The state does not tell a resource's parent, so its name is split at its role. A role never leaves this
 # list, and none is the end of another. Each comes after those that it needs.
 ROLES = (
-    *(JOURNAL, PROVIDER),
+    JOURNAL,
     *("node-role", "node-policy-worker", "node-policy-registry", "node-policy-cni", "node-policy-ecs"),
     *("node-profile", "node-security-group", "node-egress"),
-    *("operator-namespace", "operator-quota", "operator", "installer", "plugin"),
+    *CLUSTER_ROLES,
     *BOUND_ROLES,
     *("queue", "job"),
 )
 
 
+def qualifier_of(role: str, pool: str, cluster: str) -> str:
+    """Which of the two qualifiers, if any, is in the name of a resource with this role."""
+    return pool if role in BOUND_ROLES else cluster if role in CLUSTER_ROLES else ""
+
+
 def child_name(component: str, role: str, qualifier: str = "") -> str:
-    """`geo-t4-pool`, or `geo-t4/QUALIFIER-pool` for a pool that was made beside another of its key."""
-    return f"{component}/{qualifier}-{role}" if qualifier and role in BOUND_ROLES else f"{component}-{role}"
+    """`geo-t4-pool`, or `geo-t4/QUALIFIER-pool` for one that was made beside its predecessor."""
+    return f"{component}/{qualifier}-{role}" if qualifier else f"{component}-{role}"
 
 
 class Urn(NamedTuple):
@@ -94,7 +101,7 @@ class History:
         held = []
         for role, (token, resource_id) in memory.ids.items() if memory else ():
             assert memory
-            qualifier = memory.qualifier if role in BOUND_ROLES else ""
+            qualifier = qualifier_of(role, memory.qualifier, memory.cluster_qualifier)
             urn = component.child(token, child_name(component.name, role, qualifier))
             outputs = {"name": memory.cloud_name} if role == POOL else {}
             held.append(Held(urn, component, role, qualifier, resource_id, outputs, id_recorded=True))
@@ -121,8 +128,7 @@ class History:
         return next((record.first_key or record.key for record in reversed(self.records)), "")
 
     def find(self, role: str, qualifier: str = "") -> Held | None:
-        wanted = (role, qualifier if role in BOUND_ROLES else "")
-        return next((each for each in self.held if (each.role, each.qualifier) == wanted), None)
+        return next((each for each in self.held if (each.role, each.qualifier) == (role, qualifier)), None)
 
 
 class StackState:
@@ -147,7 +153,7 @@ class StackState:
         if role is None or not above.rpartition("$")[2].startswith(OURS):
             return None
         parent, qualifier = Urn(urn.prefix, above, urn.name.removesuffix(f"-{role}")), ""
-        if role in BOUND_ROLES and "/" in parent.name and parent not in self.memories:
+        if "/" in parent.name and parent not in self.memories:
             name, _, qualifier = parent.name.rpartition("/")
             parent = parent._replace(name=name)
         return Held(urn, parent, role, qualifier, _id(outputs), outputs)

@@ -8,7 +8,7 @@ import pulumi
 from pydantic.alias_generators import to_snake
 
 from gpupools.model.resource import POOL, Forwarded, Lookup, Ref, Resource
-from gpupools.model.state import GROUP_TAG, Held, child_name
+from gpupools.model.state import GROUP_TAG, Held, child_name, qualifier_of
 from gpupools.model.tree import at, mapped
 from gpupools.resources import sdk
 from gpupools.resources.cluster_access import ClusterAccess
@@ -29,8 +29,9 @@ class Children:
     _registered: set[tuple[str, str]] = field(default_factory=set)  # roles with their qualifiers
 
     def create(self, part: Resource, opts: pulumi.ResourceOptions, respelt: bool = False) -> None:
-        own = self._options(part.type)
-        own.aliases = self.holder.aliases(part.role, self.qualifier)
+        qualifier = qualifier_of(part.role, self.qualifier, self.kubernetes.cluster.qualifier)
+        own = self._options(part.type, qualifier)
+        own.aliases = self.holder.aliases(part.role, qualifier)
         own.depends_on = [self._resource(role) for role in part.after]
         own.ignore_changes = list(part.ignore_changes)
         inputs = self.values(part.inputs)
@@ -43,27 +44,29 @@ class Children:
             inputs = mapped(
                 inputs, lambda value: pulumi.Output.secret(value) if isinstance(value, str) else value
             )
-        name = child_name(self.holder.name, part.role, self.qualifier)
+        name = child_name(self.holder.name, part.role, qualifier)
         self.made[part.role] = sdk.create(part.type, name, inputs, own.merge(opts), respelt)
         self.types[part.role] = part.type
-        if held := self.holder.history.find(part.role, self.qualifier):
-            self._registered.add((held.role, held.qualifier))
+        self._registered.add((part.role, qualifier))
 
-    def read(self, name: str, token: str, resource_id: str) -> pulumi.CustomResource:
+    def read(self, name: str, token: str, resource_id: str, qualifier: str = "") -> pulumi.CustomResource:
         region = self.survey.plan.cluster.location
-        self.read_once.append(sdk.read(token, name, resource_id, region, self._options(token)))
+        self.read_once.append(sdk.read(token, name, resource_id, region, self._options(token, qualifier)))
         return self.read_once[-1]
 
     def let_go(self, held: Held) -> pulumi.CustomResource:
         """Reading a resource under the URN and id that the stack owns it by is how it stays unharmed."""
         self._registered.add((held.role, held.qualifier))
-        return self.read(held.urn.name, held.urn.type, held.id)
+        return self.read(held.urn.name, held.urn.type, held.id, held.qualifier)
+
+    def has(self, held: Held) -> bool:
+        return (held.role, held.qualifier) in self._registered
 
     def keep(self, resources: Iterable[Held], after: Sequence[pulumi.Resource] = ()) -> list[pulumi.Resource]:
         """Registers those that this run has not, as they are. Each is deleted before the one ahead of it."""
         kept: list[pulumi.Resource] = []
         for held in resources:
-            if held.in_cloud and (held.role, held.qualifier) not in self._registered:
+            if held.in_cloud and not self.has(held):
                 self._registered.add((held.role, held.qualifier))
                 kept.append(self.as_it_is(held.urn.type, held.role, held.qualifier, kept[-1:] or after))
         return kept
@@ -76,7 +79,7 @@ class Children:
         after: Sequence[pulumi.Resource],
         import_id: str | None = None,
     ) -> pulumi.CustomResource:
-        opts = self._options(token)
+        opts = self._options(token, qualifier)
         opts.aliases = self.holder.aliases(role, qualifier)
         opts.depends_on = [*self.shared.values(), *after]
         opts.import_ = import_id
@@ -86,10 +89,10 @@ class Children:
     def values(self, tree: Any) -> Any:
         return mapped(tree, self._value)
 
-    def _options(self, token: str) -> pulumi.ResourceOptions:
+    def _options(self, token: str, qualifier: str) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(
             parent=self.holder.component,
-            provider=self.kubernetes.provider if token.startswith("kubernetes:") else None,
+            provider=self.kubernetes.provider(qualifier) if token.startswith("kubernetes:") else None,
             # Never False, which would cancel a parent's. Engines before 3.158 do not pass it down.
             retain_on_delete=self.survey.opts.retain_on_delete or None,
         )

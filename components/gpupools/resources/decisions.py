@@ -1,6 +1,7 @@
 """The checks that need the stack's state, and the step that each pool then takes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from gpupools.model.finding import Refusal, Report
 from gpupools.model.plan import PoolPlan
@@ -22,7 +23,7 @@ def decide(
     leaving: Mapping[str, History],
 ) -> list[Step]:
     """Each pool's step. An error raises before any cloud resource is registered."""
-    cloud, hub = survey.cloud, survey.plan.spec
+    cloud, hub = survey.cloud, survey.located
     hub_report = Report(hub.name)
     histories = [holder.history for holder in holders.values()]
     names = [record.cloud_name for history in histories for record in history.records]
@@ -34,9 +35,15 @@ def decide(
         report = Report(hub.name, pool.name, pool.spec.ignore, hub_report.findings)
         neighbours = list(around.neighbours(pool, holder))
         existing = Existing(survey.pools, survey.unread, holder.history, survey.unread == UNKNOWN, neighbours)
+        existing = replace(existing, retained=bool(survey.opts.retain_on_delete))
+        spec = pool.spec.model_copy(update={"protect": True}) if survey.opts.protect else pool.spec
         try:
             _check_renamed(holder)
-            steps.append(next_step(cloud, pool, survey.settled(pool.resources), existing, report))
+            steps.append(
+                next_step(
+                    cloud, pool._replace(hub=hub, spec=spec), survey.settled(pool.resources), existing, report
+                )
+            )
             _check_parent(holder, steps[-1], pool)
         except Refusal as refusal:
             report.refuse(refusal)

@@ -14,9 +14,10 @@ from gpupools.model.resource import POOL
 from gpupools.model.state import GROUP_TAG, ROLES, TEMPLATE, Held, History, child_name
 from gpupools.model.tree import put
 from gpupools.planning.lifecycle import Step
+from gpupools.planning.lifecycle.cluster import declared_cluster, with_upsert
 from gpupools.resources import remember, sdk
 from gpupools.resources.children import Children
-from gpupools.resources.cluster_access import ClusterAccess, cluster_scope, kubeconfig, takes_over
+from gpupools.resources.cluster_access import ClusterAccess, kubeconfig
 from gpupools.resources.decisions import decide
 from gpupools.resources.recall import Holder
 from gpupools.resources.surroundings import Surroundings
@@ -84,10 +85,13 @@ def _kubernetes(
         config = kubeconfig(survey) if any(token.startswith("kubernetes:") for token in types) else None
     except Refusal as refusal:
         report.refuse(refusal)
+    cluster = declared_cluster(
+        survey.cloud, survey.located, root.history, [*histories, *around.former_pools()]
+    )
+    own = list(zip(survey.plan.pools, histories, strict=False))
+    cluster = with_upsert(cluster, survey.plan, root.history, own, report)
     survey.announce(report.findings)
-    scope = cluster_scope(survey, root.history, [*histories, *around.former_pools()])
-    upsert = takes_over(survey, root.history, scope, zip(survey.plan.pools, histories, strict=False))
-    return ClusterAccess(survey, root, config, scope, upsert)
+    return ClusterAccess(survey, root, config, cluster)
 
 
 def _share(children: Children, kept: bool) -> pulumi.Output[str]:
@@ -97,13 +101,17 @@ def _share(children: Children, kept: bool) -> pulumi.Output[str]:
     # What has left the plan is let go. Once that is remembered, it is no longer among the memory's ids.
     for held in history.held if kept else ():
         owned = not _is_kept(history) or (history.memory and held.role in history.memory.ids)
-        if owned and held.in_cloud and held.role not in children.made:
+        if owned and held.in_cloud and not children.has(held):
             children.let_go(held)
 
     async def memory() -> Memory | None:
         ids = await remember.known_ids(children)
         done = await remember.all_were_read(children.read_once)
-        return Memory(Standing.RELEASED if kept else Standing.MADE, ids=ids) if done else None
+        return (
+            Memory(Standing.RELEASED if kept else Standing.MADE, children.holder.name, ids=ids)
+            if done
+            else None
+        )
 
     return remember.memory_output(children, memory)
 

@@ -37,7 +37,7 @@ class GpuHub(pulumi.ComponentResource):
     def _deploy(self, name: str, survey: Survey, whole_stack: bool = False) -> None:
         state = read_state(survey)
         super().__init__(HUB, name, None, survey.opts)  # no inputs, as for a pool
-        root = recalled(state, Holder(name, self))
+        root = recalled(state, Holder(name, self), survey.opts.aliases or ())
         around = Surroundings(
             state or StackState({}), survey.cloud, survey.plan, root, whole_stack=whole_stack
         )

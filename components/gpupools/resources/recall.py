@@ -47,8 +47,8 @@ def read_state(survey: Survey) -> StackState | None:
         return None
 
 
-def recalled(state: StackState | None, holder: Holder) -> Holder:
-    """The holder with its history."""
+def recalled(state: StackState | None, holder: Holder, aliases: Sequence[object] = ()) -> Holder:
+    """The holder with its history. `aliases` are the program's for it."""
     if engine.is_mocked():
         return holder
     own = holder.urns[0] if holder.urns else Urn.parse(wait(holder.component.urn.future()) or "")
@@ -61,13 +61,21 @@ def recalled(state: StackState | None, holder: Holder) -> Holder:
     if not holder.urns and not any(map(state.knows, urns)) and state.memories:
         # The program's own aliases are known to the engine alone, which hands back the old memory.
         memory = _memory(holder)
-        urns += [
+        alike = [
             urn
             for urn, other in state.memories.items()
             if memory and other == memory and urn.type == own.type
-        ][:1]
+        ]
+        # The first release gave hubs that share nothing one and the same memory.
+        names = {own.name, *(_name_in(alias) for alias in aliases)}
+        urns += sorted(alike, key=lambda urn: urn.name not in names)[:1]
     return replace(holder, urns=list(dict.fromkeys(urns)), history=state.history(*urns))
 
 
 def _memory(holder: Holder) -> Memory | None:
     return Memory.loads((wait(engine.outputs_of(holder.component)) or {}).get(MEMORY))
+
+
+def _name_in(alias: object) -> str:
+    name = getattr(alias, "name", alias)
+    return name.rpartition("::")[2] if isinstance(name, str) else ""

@@ -46,9 +46,7 @@ def memory_output(children: Children, memory: Callable[[], Awaitable[Memory | No
 
     async def text() -> str:
         new = await memory()
-        found = (
-            replace(new, cluster_scope=children.kubernetes.scope) if new else children.holder.history.memory
-        )
+        found = _with_cluster(new, children) if new else children.holder.history.memory
         return found.dumps() if found else ""
 
     return _stored(children.survey, text())
@@ -84,6 +82,11 @@ async def all_were_read(resources: Sequence[pulumi.CustomResource]) -> bool:
         return engine.is_mocked()
 
     return all([await was_read(resource) for resource in resources])
+
+
+def _with_cluster(memory: Memory, children: Children) -> Memory:
+    cluster = children.kubernetes.cluster
+    return replace(memory, cluster_identifier=cluster.identifier, cluster_qualifier=cluster.qualifier)
 
 
 def _stored(survey: Survey, value: Any) -> pulumi.Output[Any]:

@@ -7,9 +7,10 @@ from functools import cached_property
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import HubPlan, PoolPlan
 from gpupools.model.resource import POOL
-from gpupools.model.state import PROVIDER, Held, History, StackState, Urn
+from gpupools.model.state import CLUSTER_ROLES, PROVIDER, Held, History, StackState, Urn
 from gpupools.model.tree import at
-from gpupools.planning.lifecycle import Neighbour
+from gpupools.planning.lifecycle import Neighbour, moved
+from gpupools.planning.lifecycle.cluster import place_in
 from gpupools.resources.recall import Holder
 
 
@@ -69,17 +70,19 @@ class Surroundings:
 
     def with_former_operator(self) -> "Surroundings":
         """A cluster has one GPU Operator, so under a new hub name it is taken over, and not made again."""
-        cluster, history = self.plan.cluster, self.root.history
+        history = self.root.history
         for former in map(self.state.history, self._former_hubs()):
-            provider = former.find(PROVIDER)
-            where = str(provider.outputs.get("clusterIdentifier") if provider else "").partition("#")[0]
-            if where.lower() == f"{cluster.cloud}/{cluster.location}/{cluster.name}".lower():
-                wanted = (
-                    held for held in former.held if held.role.startswith("operator") or held is provider
-                )
-                taken = [held for held in wanted if not history.find(held.role)]
-                history = replace(history, held=(*history.held, *taken))
+            ours = (held for held in former.held if held.role in CLUSTER_ROLES)
+            taken = [held for held in ours if not history.find(held.role, held.qualifier)]
+            history = replace(history, held=(*history.held, *taken)) if self._lies_here(former) else history
         return replace(self, root=replace(self.root, history=history))
+
+    def _lies_here(self, hub: History) -> bool:
+        identifiers = (
+            str(held.outputs.get("clusterIdentifier")) for held in hub.held if held.role == PROVIDER
+        )
+        places = (place_in(self.cloud, identifier) for identifier in identifiers)
+        return any(place and not moved(self.plan.spec, place) for place in places)
 
     def _former_hubs(self) -> list[Urn]:
         hubs = self.state.hubs() if self.whole_stack else []

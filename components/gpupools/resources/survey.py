@@ -1,7 +1,8 @@
 """All that is planned, looked up and checked before the first resource is registered."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pulumi
@@ -13,6 +14,7 @@ from gpupools.model.finding import Finding, Refusal, Report, errors
 from gpupools.model.invoker import InvokeFailed, LivePool
 from gpupools.model.plan import HubPlan, PoolPlan
 from gpupools.model.resource import Forwarded, Lookup, Resource
+from gpupools.model.spec import HubSpec
 from gpupools.model.tree import mapped
 from gpupools.planning.stacks import plan_parsed
 from gpupools.resources import sdk
@@ -59,6 +61,15 @@ class Survey:
     @property
     def invoker(self) -> ProviderInvoker:
         return ProviderInvoker(self.cloud.package, provider_for(self.cloud.package, self.opts))
+
+    @cached_property
+    def located(self) -> HubSpec:
+        """The hub with its Google project filled in, where the provider's setting stands for it."""
+        hub = self.plan.spec
+        unstated = "project" in self.cloud.cluster_keys and not hub.cluster.project
+        if unstated and isinstance(project := self.invoker.setting("project"), str):
+            return replace(hub, cluster=hub.cluster.model_copy(update={"project": project}))
+        return hub
 
     def announce(self, findings: Sequence[Finding]) -> None:
         findings = self.source.locate(findings) if self.source else findings

@@ -33,6 +33,7 @@ class Existing:
     history: History = field(default_factory=History)
     pending: bool = False  # only this preview cannot tell: its cluster or its provider is not known yet
     neighbours: Sequence[Neighbour] = ()
+    retained: bool = False  # the program's `retain_on_delete` keeps in the cloud whatever the state drops
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +149,10 @@ class Case:
     @property
     def marked_for_deletion(self) -> list[Memory]:
         """The first release replaced a pool under one URN, and the engine hides the old one meanwhile."""
-        return [record for record in self.running_untracked if not record.serial]
+        unknown = self.existing.unread and not self.existing.pending
+        return [
+            record for record in (self.untracked if unknown else self.running_untracked) if not record.serial
+        ]
 
     @property
     def strays(self) -> list[Memory]:

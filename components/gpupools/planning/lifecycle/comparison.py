@@ -8,7 +8,7 @@ from typing import Any
 from gpupools.model.memory import Memory, Standing
 from gpupools.model.names import digest
 from gpupools.model.plan import Owner, PoolPlan
-from gpupools.model.resource import POOL, Effect, Ref, Resource
+from gpupools.model.resource import POOL, Effect, Forwarded, Lookup, Ref, Resource
 from gpupools.model.state import TEMPLATE
 from gpupools.model.tree import at, leaves, loose, within
 from gpupools.planning.lifecycle.case import Case, HeldPool
@@ -146,9 +146,13 @@ class Comparison:
             above = (".".join(steps[:depth]) for depth in range(1, len(steps)))
             if unsent := next((parent for parent in above if at(inputs, parent) is None), None):
                 paths += [] if any(within(each, unsent) for each in recorded) else [unsent]
-            elif not _has_ref(at(inputs, path)):  # another role or template does need a new pool
+            elif not self.follows_another_resource(path):
                 paths.append(path)
         return list(dict.fromkeys(paths))
+
+    def follows_another_resource(self, path: str) -> bool:
+        """If that one is replaced, such as a role or the cluster, the engine must see that the pool is too."""
+        return _has_ref(at(self.case.pool.resource.inputs, path))
 
     # The launch template, whose latest version is an input of the pool.
 
@@ -241,5 +245,8 @@ def _by_path(outputs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _has_ref(value: Any) -> bool:
-    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
-    return isinstance(value, Ref) or any(map(_has_ref, items))
+    items = (
+        value.values() if isinstance(value, Mapping) else value.args if isinstance(value, Lookup) else value
+    )
+    nested = isinstance(value, Mapping | Lookup | list | tuple)
+    return any(map(_has_ref, items)) if nested else isinstance(value, Ref | Forwarded)

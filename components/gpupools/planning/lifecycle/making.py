@@ -87,7 +87,7 @@ def _update(case: Case, held: HeldPool) -> Step:
     now = record_of(case, Standing.MADE, held.qualifier)
     compared = Comparison(case, held, now)
     # The state holds this very pool, so another spelling of its place, such as in capitals, is no change.
-    place = () if case.existing.pending else cloud.cluster_paths
+    place = tuple(path for path in cloud.cluster_paths if not compared.follows_another_resource(path))
     step = Step(now, compared.confirm, ignored=place, delete_first=True)  # two pools cannot hold one name
 
     if compared.replacement_begun and not case.is_gone(held):
@@ -100,6 +100,12 @@ def _update(case: Case, held: HeldPool) -> Step:
         case.report.warning("replacement-interrupted", "cloudName", message, fix)
     if compared.forcing:
         ownership.check_unprotected(case, held)
+        if case.existing.retained:
+            message = f"This change replaces {pool.cloud_name}, and `retain_on_delete` keeps it in the way."
+            fix = (
+                "Give the new pool another `cloudName` or `generation`, or deploy without that option first."
+            )
+            raise Refusal("cloud-name-retained", "cloudName", message, fix)
         message = (
             f"A change to {', '.join(compared.forcing)} replaces the pool under its old name, so the "
             "old pool is deleted first and its work stops."

@@ -173,6 +173,11 @@ def _unfinished_release(pool: HeldPool) -> Refusal:
 def _check_neighbour(case: Case, neighbour: Neighbour) -> None:
     """Two entries of one state must not own one thing: whichever goes would delete it."""
     pool, held = case.pool, neighbour.held
+    if not (neighbour.key and neighbour.leaves is not None):
+        # Another hub may lie in another project or account, which only its provider tells.
+        same = case.live and held.role == POOL and held.id.lower() in ("", case.live.id.lower())
+        if case.held or not same:
+            return
     theirs = held_pools(case.cloud, pool.hub, neighbour.history)
     if held.role == POOL:
         theirs = [each for each in theirs if each.resource.urn == held.urn]
@@ -180,7 +185,7 @@ def _check_neighbour(case: Case, neighbour: Neighbour) -> None:
         each.here and (each.standing in (Standing.MADE, None) or each.half_released) for each in theirs
     ):
         return  # it only describes the pool, or has adopted it and will leave it in the cloud
-    if not pool.spec.manage and (neighbour.leaves is False or (neighbour.leaves is None and case.held)):
+    if not pool.spec.manage and neighbour.leaves is False:
         return
     name = pool.cloud_name if held.role == POOL else f"The add-on {held.id}"
     owner = (

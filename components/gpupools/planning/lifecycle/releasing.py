@@ -29,6 +29,10 @@ def release(case: Case) -> Step:
         message = f"A replacement of {held.cloud_name} did not finish, so not all its parts may exist."
         fix = "Undo `manage: false`, finish or undo the replacement with `pulumi up`, and then release it."
         raise Refusal("release-unsafe", "manage", message, fix)
+    if moving := next((each for each in owned if not each.here), None):
+        message = f"A move to another cluster did not finish, and the stack owns {moving.cloud_name} there."
+        fix = "Undo `manage: false`, finish or undo the move with `pulumi up`, and then release the pool."
+        raise Refusal("release-unsafe", "manage", message, fix)
     if not case.history.complete:
         message = (
             "The stack's state could not be read, so what a failed run left of this pool would be deleted."
@@ -43,7 +47,7 @@ def release(case: Case) -> Step:
         case.report.warning("pool-left-running", "manage", message, "Delete it yourself if nobody needs it.")
     staying = {each.qualifier: each for each in (held, *others)}
     rest = [
-        replace(each, id=_id(case, each, staying.get(each.qualifier)))
+        replace(each, id=_id(case, each, staying.get(each.qualifier) if each.role in BOUND_ROLES else None))
         for each in case.history.held
         if each.in_cloud and each is not held.resource
         if each.role not in BOUND_ROLES or each.qualifier in staying

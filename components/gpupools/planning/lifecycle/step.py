@@ -40,8 +40,11 @@ def journalled(case: Case, step: Step) -> Step:
     # A retry takes the place of its earlier entry.
     earlier = [each for each in _still_needed(case) if each.serial < serial or not _alike(each, record)]
     others = [replace(each, serial=serial) for each in step.journal]
-    # A pool that is there already will refuse to be made, and must not pass for ours afterwards.
-    taken = case.pool.is_ours_to_make and case.live and not case.held and not step.existing_id
+    # A pool that is there already, or may be, will refuse to be made, and must not pass for ours afterwards.
+    creates = case.pool.is_ours_to_make and not case.held and not step.existing_id
+    taken = creates and (case.live or case.existing.unread)
+    if taken:
+        earlier = list(_still_needed(case))
     return replace(step, record=record, journal=(*earlier, *others, *([] if taken else [record])))
 
 
