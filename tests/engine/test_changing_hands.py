@@ -11,6 +11,7 @@ from tests.support.runs import T4, TAG_FAILS, Hub, harm, said
 
 pytestmark = pytest.mark.slow
 DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
+RELEASE = "kubernetes:helm.sh/v3:Release"
 
 
 def released(name):
@@ -96,13 +97,69 @@ def test_a_resource_group_in_other_letter_case_is_the_same_place(tmp_path):
     assert (result.ok, "pool-replaced" in said(result), harm(result)) == (True, False, [])
 
 
-@pytest.mark.parametrize(("service", "key"), [("aks", "resourceGroup"), ("gke", "project")])
-def test_a_move_to_a_cluster_of_the_same_name_takes_the_add_ons_along(service, key, tmp_path):
-    hub, keys = Hub(tmp_path, service), T4 | ({"driver": "installer"} if service == "gke" else {})
-    name = hub.start(keys)
-    moved = hub.deploy(t4=keys, cluster={key: "elsewhere"})
-    assert "replace" in {step.op for step in moved.steps if step.type == DAEMON_SET}
+def clusters_with(hub, type):
+    return sorted(item.scope.removeprefix("https://").split(".aks")[0] for item in hub.cloud.all(type))
+
+
+def test_a_move_to_a_cluster_of_the_same_name_takes_the_add_ons_along_and_can_be_undone(tmp_path):
+    hub, here = Hub(tmp_path, "aks"), {"operator": "install"}
+    there = here | {"resourceGroup": "elsewhere"}
+    name = hub.start(cluster=here)
+    assert harm(hub.deploy("--continue-on-error", t4=T4, cluster=there, fail=["create:refuse"])) == []
+    hub.deploy(
+        t4=T4, cluster=here | {"location": "northeurope"}
+    )  # which does not say where an AKS cluster is
+    found = [clusters_with(hub, type) for type in (DAEMON_SET, RELEASE)]
+    assert (found, hub.nodes()) == ([["research.research-rg"]] * 2, {name: 3})
+
+    moved = hub.deploy(t4=T4, cluster=there)
     assert [event.action for event in moved.happened if event.name == name] == ["create", "delete"]
+    assert [clusters_with(hub, type) for type in (DAEMON_SET, RELEASE)] == [["research.elsewhere"]] * 2
+    assert hub.is_settled()
+
+
+def test_the_providers_project_says_where_a_cluster_is_if_the_stack_does_not(tmp_path):
+    hub, declared = Hub(tmp_path, "gke"), values("gke", t4=T4)
+    del declared["cluster"]["project"]
+    for project in ("one", "two"):
+        hub.configure(declared, **{"gcp:project": project})
+        hub.up()
+        assert [pool.id.split("/")[1] for pool in hub.cloud.all() if pool.nodes is not None] == [project]
+
+
+def test_another_stacks_add_on_of_the_same_name_is_never_taken_over(tmp_path):
+    hub = Hub(tmp_path, "aks")
+    hub.start()
+    hub.configure(values("aks", t4={"gpu": "a100-80gb"}), stack="other")
+    runs = [hub.up(stack="other", check=False) for _ in range(2)]
+    assert [(run.ok, "add-on-untracked" in said(run)) for run in runs] == [(False, False), (False, True)]
+    hub.destroy(stack="other")
+    assert len(hub.cloud.all(DAEMON_SET)) == 1
+
+
+def test_one_hub_name_serves_two_clusters_of_one_program(tmp_path):
+    hub = Hub(tmp_path, "aks")
+    program = "import gpupools\nfor name, args in {!r}.items(): gpupools.GpuHub(name, args)"
+    hubs = {"west": values("aks", t4=T4), "east": values("aks", t4=T4, cluster={"name": "other"})}
+    hub.program(program.format({"west": hubs["west"]}))
+    hub.up()
+    hub.program(program.format(hubs))
+    hub.up(fail=["create:refuse"])
+    assert (harm(hub.up()), hub.is_settled()) == ([], True)
+
+
+def test_a_device_plugin_serves_the_nodes_that_a_failed_edit_has_not_reached(tmp_path):
+    hub = Hub(tmp_path, "aks")
+    hub.start(T4 | {"taints": ["team=x:NoSchedule"]})
+    hub.deploy(tesla=T4 | {"renamedFrom": "t4"}, fail=["update:refuse"])
+    (plugin,) = hub.cloud.all(DAEMON_SET)
+    pod = plugin.inputs["spec"]["template"]["spec"]
+    assert "team" in [toleration["key"] for toleration in pod["tolerations"]]
+    assert (pod["nodeSelector"], '["t4", "tesla"]' in json.dumps(pod["affinity"])) == (
+        {"gpupools/hub": "geo"},
+        True,
+    )
+    hub.up()
     assert hub.is_settled()
 
 
@@ -148,12 +205,26 @@ def test_a_component_whose_inputs_change_still_lets_go_of_all(tmp_path):
 
 
 def test_a_hub_that_the_program_gives_an_alias_is_known_by_it(tmp_path):
-    hub = Hub(tmp_path, "eks")
-    program = "import pulumi, gpupools\ngpupools.GpuHub({!r}, {!r}, pulumi.ResourceOptions(aliases={}))"
-    hub.program(program.format("geo", values("eks", t4=T4), []))
+    hub = Hub(tmp_path, "gke")
+    program = "import pulumi, gpupools\ngpupools.GpuHub({!r}, {!r}, pulumi.ResourceOptions(aliases={}))\n"
+    other = program.format("bio", values("gke", hub="bio", t4=T4), [])
+    hub.program(other + program.format("geo", values("gke", t4=T4), []))
     hub.up()
-    hub.program(program.format("west", values("eks", t4=T4), "[pulumi.Alias(name='geo')]"))
+    hub.program(other + program.format("west", values("gke", t4=T4), "[pulumi.Alias(name='geo')]"))
     assert (hub.up().happened, hub.is_settled()) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("option", "code"), [("protect", "pool-protected"), ("retain_on_delete", "cloud-name-retained")]
+)
+def test_an_option_that_would_stop_a_replacement_halfway_stops_it_at_once(option, code, tmp_path):
+    hub = Hub(tmp_path, "gke")
+    program = "import pulumi, gpupools\ngpupools.GpuHub('geo', {!r}, pulumi.ResourceOptions({}=True))"
+    hub.program(program.format(values("gke", t4=T4 | {"cloudName": "fixed"}), option))
+    hub.up()
+    hub.program(program.format(values("gke", t4=T4 | {"cloudName": "fixed", "spot": True}), option))
+    refused = hub.up(check=False)
+    assert (code in said(refused), refused.happened) == (True, [])
 
 
 def test_retain_on_delete_reaches_every_resource(tmp_path):

@@ -108,7 +108,7 @@ def test_another_stacks_pool_of_the_same_name_is_never_imported(tmp_path):
         assert ("pool-untracked" in said(refused), refused.happened) == (True, [])
 
 
-@pytest.mark.parametrize(("service", "how"), [("gke", "refuse"), ("eks", "half"), ("aws-batch", "refuse")])
+@pytest.mark.parametrize(("service", "how"), [("gke", "half"), ("eks", "half"), ("aws-batch", "refuse")])
 def test_continue_on_error_deletes_nothing_that_the_old_pool_needs(service, how, tmp_path):
     hub = Hub(tmp_path, service)
     old = hub.start()
@@ -198,3 +198,12 @@ def test_without_the_stacks_state_the_memory_serves_and_the_run_says_so(tmp_path
     hub.deploy(t4=T4)
     assert hub.nodes() == {old: 3}
     assert "release-state-unread" in hub.refuses(t4=T4 | {"cloudName": old, "manage": False})
+
+
+def test_a_revert_to_a_pool_that_is_gone_keeps_the_new_one_until_that_is_made_again(tmp_path):
+    hub = Hub(tmp_path, "gke")
+    old = hub.start()
+    hub.deploy(t4=NEW, fail=["delete:half"])
+    assert (harm(hub.deploy(t4=T4)), harm(hub.up("--refresh"))) == ([], [])
+    hub.up()
+    assert hub.nodes() == {old: 0}

@@ -60,3 +60,10 @@ def test_no_release_or_adoption_deletes_both_pools(case, tmp_path):
     for edit in edits:
         result = hub.deploy(t4=edit, check=False)
         assert ("replacement-unfinished" in said(result), result.ok, result.happened) == (True, False, [])
+
+
+@pytest.mark.parametrize("case", ["gke-stockout", "gke-delete"])
+def test_a_revert_whose_look_up_failed_does_not_clear_the_way_for_the_next(case, tmp_path):
+    hub, _, _ = restored(case, tmp_path)
+    assert hub.deploy(t4=T4, fail=["read:refuse"]).happened == []
+    assert "replacement-unfinished" in hub.refuses(t4=T4)

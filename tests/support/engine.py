@@ -200,7 +200,7 @@ class Project:
             arguments.parse(["pulumi", "--non-interactive", "--color=never", *map(str, args)], self.folder),
             facts and Path(facts),
             {**os.environ, "PULUMI_DEBUG_COMMANDS": "true", **(env or {})},  # which allows --event-log
-            pulumi=tools.prefix() / "bin" / "pulumi",
+            pulumi=os.environ.get("GPUPOOLS_TEST_PULUMI") or tools.prefix() / "bin" / "pulumi",
             faults=[Fault.parse(each) if isinstance(each, str) else each for each in fail],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_snake
 from gpupools.model.resource import POOL, Forwarded, Lookup, Ref, Resource
 from gpupools.model.state import GROUP_TAG, Held, child_name, qualifier_of
 from gpupools.model.tree import at, mapped
-from gpupools.resources import sdk
+from gpupools.resources import engine, sdk
 from gpupools.resources.cluster_access import ClusterAccess
 from gpupools.resources.recall import Holder
 from gpupools.resources.survey import Survey
@@ -104,7 +104,7 @@ class Children:
 
         async def needs() -> set[pulumi.Resource]:
             # If the pool has failed, the dependency is how the engine knows to skip this too.
-            return set() if pulumi.runtime.is_dry_run() or await pool.id.is_known() else {pool}
+            return set() if pulumi.runtime.is_dry_run() or await engine.succeeded(pool) else {pool}
 
         return pulumi.Output(needs(), value.future(with_unknowns=True), value.is_known(), value.is_secret())
 

@@ -1,6 +1,6 @@
 """From a survey to registered resources, for a hub or for a pool alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,8 +14,9 @@ from gpupools.model.resource import POOL
 from gpupools.model.state import GROUP_TAG, ROLES, TEMPLATE, Held, History, child_name
 from gpupools.model.tree import put
 from gpupools.planning.lifecycle import Step
+from gpupools.planning.lifecycle.add_ons import widened
 from gpupools.planning.lifecycle.cluster import declared_cluster, with_upsert
-from gpupools.resources import remember, sdk
+from gpupools.resources import engine, remember, sdk
 from gpupools.resources.children import Children
 from gpupools.resources.cluster_access import ClusterAccess, kubeconfig
 from gpupools.resources.decisions import decide
@@ -57,7 +58,10 @@ def deploy(
             _create(children, pool, step)
         else:
             _release(children, pool, step)
-        memory = partial(_finish, children, None if around.alone or kept else shared, pool, step)
+        keep = partial(_keep_the_old, children, None if around.alone or kept else shared, step)
+        if step.keep_anyway:
+            keep()
+        memory = partial(_finish, children, step, keep)
         deployed[pool.name] = Deployed(_outputs(children, pool), remember.memory_output(children, memory))
     return deployed, shared_memory
 
@@ -117,7 +121,7 @@ def _share(children: Children, kept: bool) -> pulumi.Output[str]:
 
 
 def _create(children: Children, pool: PoolPlan, step: Step) -> None:
-    cloud, spec = children.survey.cloud, pool.spec
+    cloud, spec, history = children.survey.cloud, pool.spec, children.holder.history
     for part in pool.resources:
         # An adopted pool outlives the stack, so what serves it must too.
         opts = pulumi.ResourceOptions(retain_on_delete=spec.adopt or None)
@@ -132,9 +136,11 @@ def _create(children: Children, pool: PoolPlan, step: Step) -> None:
         # A batch pool's queue and job definition would be deleted ahead of it.
         if part.role == POOL or (POOL in children.made and part.role != GROUP_TAG):
             opts.protect = step.record.protect or None
+        if part.package == "kubernetes":
+            part = widened(part, history.find(part.role, children.kubernetes.cluster.qualifier), pool)
         children.create(part, opts, respelt=bool(spec.overrides))
     for record, import_id in step.take_back:
-        bound = (held for held in children.holder.history.held if held.qualifier == record.qualifier)
+        bound = (held for held in history.held if held.qualifier == record.qualifier)
         needed = children.keep(held for held in bound if held.role == TEMPLATE)
         children.as_it_is(cloud.pool_type, POOL, record.qualifier, needed, import_id)
 
@@ -150,14 +156,17 @@ def _release(children: Children, pool: PoolPlan, step: Step) -> None:
         children.let_go(each)
 
 
-async def _finish(children: Children, shared: Children | None, pool: PoolPlan, step: Step) -> Memory | None:
+async def _finish(children: Children, step: Step, keep_the_old: Callable[[], None]) -> Memory | None:
     """Waits for the pool, and gives what to remember of it."""
-    made = POOL in await remember.known_ids(children)
-    if step.keep_unless_made and not made:
-        # The run goes on under `--continue-on-error` and `--target`, and would delete what it left out.
-        needed = shared.keep(sorted(shared.holder.history.held, key=_order)) if shared else []
-        children.keep(sorted(step.keep_unless_made, key=_order), needed)
+    # A run goes on under `--continue-on-error` and `--target`, and deletes what the program has left out.
+    if step.keep_unless_made and not await engine.succeeded(children.made[POOL]):
+        keep_the_old()
     return await remember.pool_memory(children, step)
+
+
+def _keep_the_old(children: Children, shared: Children | None, step: Step) -> None:
+    needed = shared.keep(sorted(shared.holder.history.held, key=_order)) if shared else []
+    children.keep(sorted(step.keep_unless_made, key=_order), needed)
 
 
 def _order(held: Held) -> int:

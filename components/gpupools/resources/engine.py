@@ -55,6 +55,20 @@ async def outputs_of(resource: pulumi.Resource) -> dict[str, Any] | None:
     return dict(_plain(reply).get("state") or {})
 
 
+async def succeeded(resource: pulumi.CustomResource) -> bool:
+    """
+    Outside a preview. A create that `--target` skipped has no id. A step that failed under
+    `--continue-on-error` may have one, and has no outputs beyond what was asked for.
+    """
+    if not (await resource.id.is_known() and await resource.id.future()):
+        return False
+    fields = (value for key, value in vars(resource).items() if key not in ("id", "urn", "region"))
+    for output in (value for value in fields if isinstance(value, pulumi.Output)):
+        if await output.is_known() and await output.future():
+            return True
+    return is_mocked()
+
+
 async def store_outputs(component: pulumi.ComponentResource, outputs: Mapping[str, Any]) -> None:
     """`register_outputs`, but it returns only once they are in the state."""
     request = resource_pb2.RegisterResourceOutputsRequest(

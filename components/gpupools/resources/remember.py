@@ -63,25 +63,16 @@ async def pool_memory(children: Children, step: Step) -> Memory | None:
 
 
 async def known_ids(children: Children) -> dict[str, tuple[str, str]]:
-    """A resource has none if it failed under `--continue-on-error`, or if `--target` skipped its creation."""
+    """Of the resources that this run has not failed or skipped."""
     return {
-        role: (children.types[role], found)
+        role: (children.types[role], await resource.id.future() or "")
         for role, resource in children.made.items()
-        if await resource.id.is_known() and (found := await resource.id.future())
+        if await engine.succeeded(resource)
     }
 
 
 async def all_were_read(resources: Sequence[pulumi.CustomResource]) -> bool:
-    """Under `--continue-on-error`, a read that failed has the id that it was asked for and nothing else."""
-
-    async def was_read(resource: pulumi.CustomResource) -> bool:
-        fields = (value for key, value in vars(resource).items() if key not in ("id", "urn", "region"))
-        for output in (value for value in fields if isinstance(value, pulumi.Output)):
-            if await output.is_known() and await output.future():
-                return True
-        return engine.is_mocked()
-
-    return all([await was_read(resource) for resource in resources])
+    return all([await engine.succeeded(resource) for resource in resources])
 
 
 def _with_cluster(memory: Memory, children: Children) -> Memory:

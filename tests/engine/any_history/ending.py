@@ -61,7 +61,7 @@ def _converges(world, pools, edit):
         if said(result, "error") or any("protect" in text for text in result.messages("error")):
             return False
         if not result.ok:
-            if (repairs := repairs + 1) > MOST_FIXES or not _repaired(world, result):
+            if (repairs := repairs + 1) > MOST_FIXES or not _repaired(world, result, repairs > 1):
                 raise Broken("a clean run fails", " ".join(" ".join(result.messages("error")).split())[:600])
             continue
         preview = world.project.preview(env=world.env, check=False)
@@ -72,17 +72,24 @@ def _converges(world, pools, edit):
             raise Broken("no convergence", preview.changes if preview.ok else preview.text[-600:])
 
 
-def _repaired(world, result):
-    """Takes the steps, if any, that a run names after one was killed while it re-created a fixed name."""
-    advice = [each.text for each in said(result, "warning") if each.code == "replacement-interrupted"]
-    commands = re.findall(r"`pulumi (state delete [^`]+)`", "\n".join(advice))
-    if not advice or "already exists" not in result.text:
+def _repaired(world, result, again):
+    """Takes the steps, if any, that a run names after one was killed while it made a fixed name."""
+    if "already exists" not in result.text:
         return False
+    warnings = said(result, "warning")
+    for name in re.findall(
+        r"kubectl delete daemonset --namespace \S+ ([^`]+)`", " ".join(w.fix for w in warnings)
+    ):
+        if f"{name} already exists" in result.text:
+            world.project.cloud.remove(name)
+            world.counts["manual step", "kubectl delete"] += 1
+    advice = [each.text for each in warnings if each.code == "replacement-interrupted"]
+    commands = re.findall(r"`pulumi (state delete [^`]+)`", "\n".join(advice)) if again else []
     for command in commands:
         done = world.project.pulumi(*shlex.split(command), "--yes", "--stack", "dev", check=False)
         world.log[-1] += f" | then: pulumi {command}"
         world.counts["manual step", "state delete"] += 1
-        if not done.ok:
+        if not done.ok and "No such resource" not in done.text:  # 3.125 drops it by itself
             raise Broken("the manual step fails", done.text)
     return True
 

@@ -19,7 +19,7 @@ def needs_met(pool, items):
             met.add(item.type.rpartition(":")[2])
             roles.add(item.inputs.get("role") or item.name)
         elif item.type.endswith(":DaemonSet") and "plugin" in item.name:
-            if get(item.inputs, "spec.template.spec.nodeSelector").items() <= labels.items():
+            if _selects(get(item.inputs, "spec.template.spec"), labels):
                 met.add("device plugin")
         elif item.type == aws.GROUP_TAG and item.inputs["autoscalingGroupName"] in json.dumps(pool.computed):
             met.add("autoscaler tag")
@@ -31,3 +31,11 @@ def needs_met(pool, items):
         elif item.type == aws.ATTACHMENT and item.inputs["role"] in roles:
             met.add(item.inputs["policyArn"].rpartition("/")[2])
     return met
+
+
+def _selects(pod, labels):
+    terms = get(pod, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")
+    matches = [
+        all(labels.get(e["key"]) in e["values"] for e in term["matchExpressions"]) for term in terms or ()
+    ]
+    return pod["nodeSelector"].items() <= labels.items() and (not terms or any(matches))

@@ -1,4 +1,4 @@
-"""Which of the state's Kubernetes providers is the declared cluster's, and how it treats what it finds there."""
+"""Which of the state's Kubernetes providers is the declared cluster's, and what it may take over there."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple

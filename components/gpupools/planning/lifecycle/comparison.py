@@ -151,7 +151,7 @@ class Comparison:
         return list(dict.fromkeys(paths))
 
     def follows_another_resource(self, path: str) -> bool:
-        """If that one is replaced, such as a role or the cluster, the engine must see that the pool is too."""
+        """If that one is replaced, as a role or the cluster may be, the engine must see the change."""
         return _has_ref(at(self.case.pool.resource.inputs, path))
 
     # The launch template, whose latest version is an input of the pool.

@@ -18,7 +18,8 @@ IMAGE_PIN = "releaseVersion"  # which an update of an EKS group sends only if it
 
 def make(case: Case) -> Step:
     step = _update(case, case.held) if case.held else _create(case)
-    deletes = ownership.leave_others(case)
+    in_doubt = bool(case.held and not case.live and not case.existing.pending)
+    deletes = ownership.leave_others(case, in_doubt)
     strays = [record for record in case.strays if record.cloud_name != case.pool.cloud_name]
     for record in strays:
         message = (
@@ -35,6 +36,7 @@ def make(case: Case) -> Step:
         ),
         take_back=tuple((record, live.import_id or live.id) for record, live in found),
         keep_unless_made=deletes,
+        keep_anyway=in_doubt and bool(deletes),
     )
 
 

@@ -46,7 +46,7 @@ def check_leaving(cloud: Cloud, hub: HubSpec, history: History, report: Report) 
         report.warning("pool-left-running", None, message, fix)
 
 
-def leave_others(case: Case) -> tuple[Held, ...]:
+def leave_others(case: Case, in_doubt: bool = False) -> tuple[Held, ...]:
     """Says what becomes of the pools that the key no longer declares. Gives all that deleted ones need."""
     name, deleted = case.pool.cloud_name, []
     for other in case.others:
@@ -62,7 +62,14 @@ def leave_others(case: Case) -> tuple[Held, ...]:
             case.report.warning("pool-left-running", "cloudName", message, fix)
         elif other.owned and not case.is_gone(other):
             deleted += case.bound_to(other.qualifier)
-            case.report.warning("pool-replaced", None, *_replacement(case, other, name))
+            if in_doubt:
+                message = (
+                    f"{other.cloud_name} is no longer declared, and stays until {name} is found to exist."
+                )
+                fix = "Deal with this pool's other findings, and run `pulumi up` again."
+                case.report.warning("pool-left-running", None, message, fix)
+            else:
+                case.report.warning("pool-replaced", None, *_replacement(case, other, name))
     # Beside a released pool, an add-on in the state may be one that the stack no longer owns.
     if deleted and all(other.owned for other in case.others):
         deleted += [held for held in case.history.held if held.role not in BOUND_ROLES]

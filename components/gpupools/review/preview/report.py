@@ -11,6 +11,7 @@ from gpupools.catalog.prices import PriceList
 from gpupools.clouds.cloud import Cloud
 from gpupools.config import decode
 from gpupools.model.finding import Finding, Report, errors
+from gpupools.model.resource import Effect
 from gpupools.model.spec import CloudName
 from gpupools.model.state import OURS
 from gpupools.review.change import Change, QuotaChange, Review, worst
@@ -132,6 +133,9 @@ def _shared(steps: Sequence[Step], sides: Sides, alone: bool) -> Iterator[Change
             effects += [
                 each for step in group if step.op == "update" for _, each in path_effects(cloud, step)
             ]
+        if {Effect.CREATE, Effect.DELETE} <= set(effects):  # as in a move to another cluster
+            made, gone = ({step.role for step in group if step.op == op} for op in ("create", "delete"))
+            effects = [Effect.REPLACE] if gone <= made else effects
         if package == "kubernetes" or alone:
             role = min((step.role for step in group), key=len)
             yield Change(hub, None, worst(effects), resource=role)

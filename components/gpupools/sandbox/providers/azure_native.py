@@ -180,7 +180,9 @@ def list_credentials(args: Tree, api: Api) -> Tree:
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
-        "clusters": [{"name": name, "cluster": {"server": f"https://{name}.aks.invalid"}}],
+        "clusters": [
+            {"name": name, "cluster": {"server": f"https://{name}.{args['resourceGroupName']}.aks.invalid"}}
+        ],
         "users": [{"name": name, "user": {"token": "sandbox-cluster-token"}}],
         "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
         "current-context": name,

@@ -29,6 +29,7 @@ from gpupools.sandbox.providers.trees import Change
 
 # The engine warns about a plugin that is older than the program's SDK.
 VERSION = "999.0.0"
+_SECRET_MARK = "4dabf18193072939515e22adb298388d"
 _ACTIONS = {"Create": "create", "Update": "update", "Delete": "delete", "Read": "read", "Invoke": "read"}
 
 
@@ -270,7 +271,9 @@ def _detail(change: Change, forces: bool) -> PropertyDiff:
 
 
 def _setting(value: Any) -> Any:
-    """A provider's lists and maps arrive as JSON."""
+    """A provider's lists and maps arrive as JSON, and its secrets with their mark."""
+    if isinstance(value, dict) and _SECRET_MARK in value:
+        return _setting(value.get("value"))
     if isinstance(value, str) and value.startswith(("[", "{")):
         with suppress(ValueError):
             return json.loads(value)
