@@ -184,8 +184,6 @@ UNJUDGED = {
     },
     "eks": {"nodeGroupNamePrefix", "launchTemplate.name"},
 }
-# The stand-in lets this one change.
-NOT_IN_THE_SANDBOX = {"nodeConfig.confidentialNodes.confidentialInstanceType"}
 
 
 def sandbox_replaces(before, after):
@@ -210,7 +208,7 @@ def test_we_and_the_sandbox_know_what_replaces_a_pool(cloud):
     if cloud == "aks":
         real |= {path for path in edits if path.partition(".")[0] in azurerm.ROTATES}
     ours = {path for path in edits if clouds.rules(cloud).effect(base.type, path) is Effect.REPLACE}
-    sandbox = {path for path, pair in edits.items() if sandbox_replaces(*pair) or path in NOT_IN_THE_SANDBOX}
+    sandbox = {path for path, pair in edits.items() if sandbox_replaces(*pair)}
     assert ours == sandbox == real, f"We err on {ours ^ real}, and the sandbox on {sandbox ^ real}"
 
 

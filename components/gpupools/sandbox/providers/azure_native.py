@@ -94,13 +94,13 @@ class AgentPool(ArmResource):
     bounds = ("minCount", "maxCount")
     required = ("resourceGroupName", "resourceName")
     replaces = (*required, "vmSize", "gpuInstanceProfile", "networkProfile.nodePublicIPTags")
-    rolls = ("osSKU", "orchestratorVersion", "localDNSProfile")
+    rolls = ("osSKU", "orchestratorVersion", "localDNSProfile", "enableFIPS", "securityProfile")
     kept = ("maxPods", "orchestratorVersion", "osDiskSizeGB", "osDiskType", "osSKU", "vnetSubnetID")
     immutable = (
         *("gpuProfile", "scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice", "availabilityZones"),
         *("osDiskType", "osDiskSizeGB", "kubeletDiskType", "osType", "type", "maxPods"),
         *("vnetSubnetID", "podSubnetID", "capacityReservationGroupID", "proximityPlacementGroupID"),
-        *("hostGroupID", "kubeletConfig", "linuxOSConfig"),
+        *("hostGroupID", "podIPAllocationMode", "kubeletConfig", "linuxOSConfig"),
         *("enableEncryptionAtHost", "enableUltraSSD", "enableNodePublicIP"),
     )
     unordered = ("availabilityZones",)

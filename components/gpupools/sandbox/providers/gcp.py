@@ -66,12 +66,14 @@ class NodePool(InProject):
         *_node_config("localSsdCount", "bootDiskKmsKey", "secondaryBootDisks", "shieldedInstanceConfig"),
         *_node_config("advancedMachineFeatures", "nodeGroup", "sandboxConfig", "soleTenantConfig"),
         *_node_config("enableConfidentialStorage", "hostMaintenancePolicy", "localSsdEncryptionMode"),
+        *_node_config("confidentialNodes.confidentialInstanceType"),
     )
     rolls = (
         *("version", "networkConfig.networkPerformanceConfig"),
         *_node_config("resourceLabels", "storagePools"),
         *_node_config("machineType", "imageType", "bootDisk", "diskSizeGb", "diskType", "gvnic"),
         *_node_config("gcfsConfig", "kubeletConfig", "linuxNodeConfig", "workloadMetadataConfig"),
+        *_node_config("confidentialNodes", "loggingVariant", "nodeImageConfigs"),
     )
     kept = (
         *("project", "location", "nodeLocations", "initialNodeCount", "maxPodsPerNode", "version"),
