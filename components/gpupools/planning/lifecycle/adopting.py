@@ -6,7 +6,7 @@ from gpupools.model.finding import Refusal
 from gpupools.model.memory import Memory, Standing
 from gpupools.model.plan import Owner
 from gpupools.model.tree import within
-from gpupools.planning.lifecycle import ownership
+from gpupools.planning.lifecycle import ownership, predecessors
 from gpupools.planning.lifecycle.case import Case
 from gpupools.planning.lifecycle.comparison import Comparison, changed_paths, record_of
 from gpupools.planning.lifecycle.counts import with_count
@@ -27,7 +27,7 @@ def adopt(case: Case) -> Step:
     # After a run that did not finish, a pool that was only described may or may not have been imported.
     imported = held and held.records and held.records[0].standing == Standing.ADOPTED and held.owned
     step = _update(case, now) if imported else _import(case, now)
-    return replace(step, keep_unless_made=ownership.leave_others(case))
+    return replace(step, keep_unless_made=predecessors.leave_others(case))
 
 
 def _refuse_our_own(case: Case) -> None:

@@ -6,20 +6,19 @@ from functools import partial
 
 from gpupools.model.finding import Refusal
 from gpupools.model.memory import Standing
-from gpupools.planning.lifecycle import ownership
+from gpupools.planning.lifecycle import ownership, predecessors
 from gpupools.planning.lifecycle.case import Case, HeldPool, labelled_by
 from gpupools.planning.lifecycle.comparison import Comparison, echoes, record_of, with_template_version
 from gpupools.planning.lifecycle.counts import with_count
 from gpupools.planning.lifecycle.step import Step
 
-RETIRE = "add a second pool with the same `profile`, and set this one `retiring`."
 IMAGE_PIN = "releaseVersion"  # which an update of an EKS group sends only if it has changed
 
 
 def make(case: Case) -> Step:
     step = _update(case, case.held) if case.held else _create(case)
     in_doubt = bool(case.held and not case.live and not case.existing.pending)
-    deletes = ownership.leave_others(case, in_doubt)
+    deletes = predecessors.leave_others(case, in_doubt)
     strays = [record for record in case.strays if record.cloud_name != case.pool.cloud_name]
     for record in strays:
         message = (
@@ -28,12 +27,11 @@ def make(case: Case) -> Step:
         )
         case.report.warning("pool-recovered", None, message, "Run `pulumi up` once more, which deletes it.")
     found = ((record, case.existing.live[record.cloud_name]) for record in strays)
+    # Until the old pool is gone, going back must be free to delete the new one.
+    protect = step.record.protect and (not deletes or _was_protected(case))
     return replace(
         step,
-        # Until the old pool is gone, going back must be free to delete the new one.
-        record=replace(
-            step.record, protect=step.record.protect and not (deletes and not _was_protected(case))
-        ),
+        record=replace(step.record, protect=protect),
         take_back=tuple((record, live.import_id or live.id) for record, live in found),
         keep_unless_made=deletes,
         keep_anyway=in_doubt and bool(deletes),
@@ -47,8 +45,7 @@ def _was_protected(case: Case) -> bool:
 def _create(case: Case) -> Step:
     pool, live = case.pool, case.live
     attempt = next((record for record in case.untracked if record.cloud_name == pool.cloud_name), None)
-    if live and attempt in case.running_untracked:
-        assert attempt
+    if live and attempt and case.is_ours(live):
         taken = any(each.qualifier == attempt.qualifier for each in case.pools)
         record = replace(attempt, qualifier=case.free_qualifier() if taken else attempt.qualifier)
         message = f"This stack made {pool.cloud_name}, and its state lacks it. This run only imports it."
@@ -101,7 +98,7 @@ def _update(case: Case, held: HeldPool) -> Step:
         )
         case.report.warning("replacement-interrupted", "cloudName", message, fix)
     if compared.forcing:
-        ownership.check_unprotected(case, held)
+        predecessors.check_unprotected(case, held)
         if case.existing.retained:
             message = f"This change replaces {pool.cloud_name}, and `retain_on_delete` keeps it in the way."
             fix = (
@@ -112,7 +109,7 @@ def _update(case: Case, held: HeldPool) -> Step:
             f"A change to {', '.join(compared.forcing)} replaces the pool under its old name, so the "
             "old pool is deleted first and its work stops."
         )
-        case.report.warning("deleted-first", "cloudName", message, f"To avoid the gap, {RETIRE}")
+        case.report.warning("deleted-first", "cloudName", message, f"To avoid the gap, {predecessors.RETIRE}")
         return step if compared.surely_replaced else with_count(compared, step)
     if case.is_gone(held):
         message = f"The state holds {pool.cloud_name}, and the cloud no longer has it."

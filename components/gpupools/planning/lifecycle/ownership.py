@@ -1,4 +1,4 @@
-"""Whose a pool is, and what must be true before it changes hands or goes."""
+"""Whose a pool is, and what must be true before it changes hands."""
 
 from gpupools import catalog
 from gpupools.clouds.cloud import Cloud
@@ -7,10 +7,8 @@ from gpupools.model.invoker import LivePool
 from gpupools.model.memory import Standing
 from gpupools.model.resource import POOL
 from gpupools.model.spec import HubSpec
-from gpupools.model.state import BOUND_ROLES, Held, History
+from gpupools.model.state import History
 from gpupools.planning.lifecycle.case import Case, HeldPool, Neighbour, held_pools, labelled_by
-
-GOING_BACK = '"A replacement left by the first release" in docs/changing-pools.md'
 
 
 def check(case: Case) -> None:
@@ -25,7 +23,6 @@ def check(case: Case) -> None:
             raise _unfinished_release(pool)
     for neighbour in case.existing.neighbours:
         _check_neighbour(case, neighbour)
-    _check_marked_for_deletion(case)
 
 
 def check_leaving(cloud: Cloud, hub: HubSpec, history: History, report: Report) -> None:
@@ -46,69 +43,6 @@ def check_leaving(cloud: Cloud, hub: HubSpec, history: History, report: Report) 
         report.warning("pool-left-running", None, message, fix)
 
 
-def leave_others(case: Case, in_doubt: bool = False) -> tuple[Held, ...]:
-    """Says what becomes of the pools that the key no longer declares. Gives all that deleted ones need."""
-    name, deleted = case.pool.cloud_name, []
-    for other in case.others:
-        if other.owned:
-            check_unprotected(case, other)
-        if other.standing == Standing.ADOPTED or (
-            other.standing and other.records and other.records[-1].was_owned
-        ):
-            message = (
-                f"This change forgets {other.cloud_name}, which keeps running and taking this pool's pods."
-            )
-            fix = "Delete it yourself, or keep its entry and give the new pool another key."
-            case.report.warning("pool-left-running", "cloudName", message, fix)
-        elif other.owned and not case.is_gone(other):
-            deleted += case.bound_to(other.qualifier)
-            if in_doubt:
-                message = (
-                    f"{other.cloud_name} is no longer declared, and stays until {name} is found to exist."
-                )
-                fix = "Deal with this pool's other findings, and run `pulumi up` again."
-                case.report.warning("pool-left-running", None, message, fix)
-            else:
-                case.report.warning("pool-replaced", None, *_replacement(case, other, name))
-    # Beside a released pool, an add-on in the state may be one that the stack no longer owns.
-    if deleted and all(other.owned for other in case.others):
-        deleted += [held for held in case.history.held if held.role not in BOUND_ROLES]
-    return tuple(deleted)
-
-
-def _replacement(case: Case, old: HeldPool, name: str) -> tuple[str, str]:
-    where = "" if old.here else " in another cluster"
-    message = f"This change replaces {old.cloud_name}{where} with {name}, and stops the work on it."
-    first = old.records[-1].first_key if old.records else ""
-    if case.held:
-        message = (
-            f"This run deletes {old.cloud_name}{where}, left by a replacement, and stops the work on it."
-        )
-        return message, "To keep it, declare the pool as it was when that one was made."
-    if case.pool.spec.adopt:
-        return message, "To keep both, adopt the other under a new key."
-    if first and first != case.pool.first_name:
-        return (
-            message,
-            f"To keep it, list its first key first: {_renamed_from(first, *case.pool.spec.renamed_from)}.",
-        )
-    return (
-        message,
-        "To let it finish, add a second pool with the same `profile`, and set this one `retiring`.",
-    )
-
-
-def check_unprotected(case: Case, pool: HeldPool) -> None:
-    """The engine would refuse too, but only after it has made the new pool, or not under a fixed name."""
-    if pool.records and pool.records[0].protect and not case.is_gone(pool):
-        message = f"{pool.cloud_name} is protected, and this change would delete or drop it."
-        fix = (
-            "Undo the edit, deploy `protect: false` alone, and then make the edit. "
-            "If you have run `pulumi state unprotect`, add `ignore: [pool-protected]`."
-        )
-        case.report.error("pool-protected", "protect", message, fix)
-
-
 def check_labels(case: Case, live: LivePool) -> None:
     """The engine deletes what a key leaves behind, even if another key has just imported or read it."""
     labels = labelled_by(live)
@@ -120,7 +54,7 @@ def check_labels(case: Case, live: LivePool) -> None:
         "it is deleted when the entry goes, whoever has taken it over."
     )
     keep = (
-        f"Add {_renamed_from(key)}" if hub == case.pool.hub.name else f"If this is hub {hub}, keep that name"
+        f"Add {renamed_from(key)}" if hub == case.pool.hub.name else f"If this is hub {hub}, keep that name"
     )
     fix = (
         f"{keep}. If that entry had adopted or has released it, add `ignore: [cloud-name-moved]` for one run."
@@ -203,38 +137,13 @@ def _check_neighbour(case: Case, neighbour: Neighbour) -> None:
     message = f"{name} belongs to {owner}, and is deleted when that entry goes, whoever has taken it over."
     fix = "Keep the hub's name and the key, or release the pool under them in a run of its own first."
     if neighbour.key and neighbour.leaves is not False:
-        fix = f"Add {_renamed_from(neighbour.history.first_key or neighbour.key, neighbour.key)}."
+        fix = f"Add {renamed_from(neighbour.history.first_key or neighbour.key, neighbour.key)}."
     if not pool.spec.manage and neighbour.leaves is None:
         case.report.warning("cloud-name-moved", "cloudName", message, f"If that entry is to go: {fix}")
     else:
         raise Refusal("cloud-name-moved", "cloudName", message, fix)
 
 
-def _check_marked_for_deletion(case: Case) -> None:
-    """No program can take back the mark that a replacement under one URN leaves on the old pool."""
-    pool = case.pool
-    marked = [record.cloud_name for record in case.marked_for_deletion]
-    # If only the deletion had failed, the memory has moved on to the new pool, under the plain name.
-    successor = any(each.standing == Standing.MADE and not each.qualifier for each in case.others)
-    tried = any(record.cloud_name == pool.cloud_name for record in case.history.records)
-    suspect = successor and not case.held and not tried and case.live and case.is_ours(case.live)
-    if pool.cloud_name in marked or suspect or (marked and not pool.is_ours_to_make):
-        name = marked[0] if marked else pool.cloud_name
-        message = (
-            f"{name} runs, and is not the state's present pool for this key. If a replacement stopped "
-            "halfway, it is marked for deletion, and the next run that ends well deletes it."
-        )
-        fix = (
-            f"To keep it, follow {GOING_BACK}. To go on, deploy the replacement as it was declared. If "
-            '`pulumi stack export` has no `"delete": true`, add `ignore: [replacement-unfinished]` once.'
-        )
-        if "replacement-unfinished" not in case.report.ignore:
-            raise Refusal("replacement-unfinished", None, message, fix)
-    elif marked:
-        message = f"This run deletes {marked[0]}, which an unfinished replacement marked for deletion."
-        case.report.warning("replacement-unfinished", None, message, f"To keep it, follow {GOING_BACK}.")
-
-
-def _renamed_from(*keys: str) -> str:
+def renamed_from(*keys: str) -> str:
     listed = ", ".join(dict.fromkeys(keys))
     return f"`renamedFrom: [{listed}]`" if ", " in listed else f"`renamedFrom: {listed}`"

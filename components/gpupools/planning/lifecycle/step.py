@@ -26,7 +26,7 @@ class Step:
     let_go: tuple[Held, ...] = ()  # to read once, which is how a stack stops owning a resource
     take_back: tuple[tuple[Memory, str], ...] = ()  # pools to import for the next run to delete, with ids
     keep_unless_made: tuple[Held, ...] = ()  # of the pools that this one replaces
-    keep_anyway: bool = False  # the state holds this pool, and the cloud is not known to
+    keep_anyway: bool = False  # this pool may not exist, though the state holds it
 
 
 def journalled(case: Case, step: Step) -> Step:
@@ -38,15 +38,14 @@ def journalled(case: Case, step: Step) -> Step:
 
     serial = max([history.serial + 1, *(entry.serial for entry in history.journal)])
     record = replace(step.record, serial=serial, in_state=case.held is not None)
+    # A pool that is there already, or may be, will refuse to be made, and must not pass for ours afterwards.
+    creates = case.pool.is_ours_to_make and not case.held and not step.existing_id
+    if creates and (case.live or case.existing.unread):
+        return replace(step, record=record, journal=_still_needed(case))
     # A retry takes the place of its earlier entry.
     earlier = [each for each in _still_needed(case) if each.serial < serial or not _alike(each, record)]
     others = [replace(each, serial=serial) for each in step.journal]
-    # A pool that is there already, or may be, will refuse to be made, and must not pass for ours afterwards.
-    creates = case.pool.is_ours_to_make and not case.held and not step.existing_id
-    taken = creates and (case.live or case.existing.unread)
-    if taken:
-        earlier = list(_still_needed(case))
-    return replace(step, record=record, journal=(*earlier, *others, *([] if taken else [record])))
+    return replace(step, record=record, journal=(*earlier, *others, record))
 
 
 def _still_needed(case: Case, but: Memory | None = None) -> tuple[Memory, ...]:

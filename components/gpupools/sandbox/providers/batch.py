@@ -122,6 +122,8 @@ class Pool(azure_native.ArmResource):
 
     def outputs(self, item: Item) -> Tree:
         outputs = super().outputs(item) | {"currentDedicatedNodes": item.nodes, "currentLowPriorityNodes": 0}
+        if listed := get(outputs, "identity.userAssignedIdentities"):  # sent as a list, answered as a map
+            outputs["identity"] = outputs["identity"] | {"userAssignedIdentities": {id: {} for id in listed}}
         return {key: value for key, value in outputs.items() if key not in (self.name, *self.required)}
 
 

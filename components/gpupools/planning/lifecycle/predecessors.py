@@ -1,0 +1,92 @@
+"""The pools that a key had before the declared one, and when they may go."""
+
+from gpupools.model.finding import Refusal
+from gpupools.model.memory import Standing
+from gpupools.model.state import BOUND_ROLES, Held
+from gpupools.planning.lifecycle.case import Case, HeldPool
+from gpupools.planning.lifecycle.ownership import renamed_from
+
+RETIRE = "add a second pool with the same `profile`, and set this one `retiring`."
+GOING_BACK = '"A replacement left by the first release" in docs/changing-pools.md'
+
+
+def leave_others(case: Case, in_doubt: bool = False) -> tuple[Held, ...]:
+    """Says what becomes of the pools that the key no longer declares. Gives all that deleted ones need."""
+    name, deleted = case.pool.cloud_name, []
+    for other in case.others:
+        if other.owned:
+            check_unprotected(case, other)
+        released = other.records and other.records[-1].was_owned
+        if released or other.standing == Standing.ADOPTED:
+            message = (
+                f"This change forgets {other.cloud_name}, which keeps running and taking this pool's pods."
+            )
+            fix = "Delete it yourself, or keep its entry and give the new pool another key."
+            case.report.warning("pool-left-running", "cloudName", message, fix)
+        elif other.owned and not case.is_gone(other):
+            deleted += case.bound_to(other.qualifier)
+            if in_doubt:
+                message = (
+                    f"{other.cloud_name} is no longer declared, and stays until {name} is found to exist."
+                )
+                fix = "Deal with this pool's other findings, and run `pulumi up` again."
+                case.report.warning("pool-left-running", None, message, fix)
+            else:
+                case.report.warning("pool-replaced", None, *_replacement(case, other, name))
+    # Beside a released pool, an add-on in the state may be one that the stack no longer owns.
+    if deleted and all(other.owned for other in case.others):
+        deleted += [held for held in case.history.held if held.role not in BOUND_ROLES]
+    return tuple(deleted)
+
+
+def _replacement(case: Case, old: HeldPool, name: str) -> tuple[str, str]:
+    where = "" if old.here else " in another cluster"
+    message = f"This change replaces {old.cloud_name}{where} with {name}, and stops the work on it."
+    first = old.records[-1].first_key if old.records else ""
+    if case.held:
+        message = (
+            f"This run deletes {old.cloud_name}{where}, left by a replacement, and stops the work on it."
+        )
+        return message, "To keep it, declare the pool as it was when that one was made."
+    if case.pool.spec.adopt:
+        return message, "To keep both, adopt the other under a new key."
+    if first and first != case.pool.first_name:
+        line = renamed_from(first, *case.pool.spec.renamed_from)
+        return message, f"To keep it, start with the key that it was made under: {line}."
+    return message, f"To let it finish, {RETIRE}"
+
+
+def check_unprotected(case: Case, pool: HeldPool) -> None:
+    """The engine would refuse too, but only after it has made the new pool, or not under a fixed name."""
+    if pool.records and pool.records[0].protect and not case.is_gone(pool):
+        message = f"{pool.cloud_name} is protected, and this change would delete or drop it."
+        fix = (
+            "Undo the edit, deploy `protect: false` alone, and then make the edit. "
+            "If you have run `pulumi state unprotect`, add `ignore: [pool-protected]`."
+        )
+        case.report.error("pool-protected", "protect", message, fix)
+
+
+def check_marked_for_deletion(case: Case) -> None:
+    """No program can take back the mark that a replacement under one URN leaves on the old pool."""
+    pool = case.pool
+    marked = [record.cloud_name for record in case.marked_for_deletion]
+    # If only the deletion had failed, the memory has moved on to the new pool, under the plain name.
+    successor = any(each.standing == Standing.MADE and not each.qualifier for each in case.others)
+    tried = any(record.cloud_name == pool.cloud_name for record in case.untracked)
+    suspect = successor and not case.held and not tried and case.live and case.is_ours(case.live)
+    if pool.cloud_name in marked or suspect or (marked and not pool.is_ours_to_make):
+        name = marked[0] if marked else pool.cloud_name
+        message = (
+            f"{name} runs, and is not the state's present pool for this key. If a replacement stopped "
+            "halfway, it is marked for deletion, and the next run that ends well deletes it."
+        )
+        fix = (
+            f"To keep it, follow {GOING_BACK}. To go on, deploy the replacement as it was declared. If "
+            '`pulumi stack export` has no `"delete": true`, add `ignore: [replacement-unfinished]` once.'
+        )
+        if "replacement-unfinished" not in case.report.ignore:
+            raise Refusal("replacement-unfinished", None, message, fix)
+    elif marked:
+        message = f"This run deletes {marked[0]}, which an unfinished replacement marked for deletion."
+        case.report.warning("replacement-unfinished", None, message, f"To keep it, follow {GOING_BACK}.")
