@@ -7,7 +7,7 @@ from gpupools.sandbox.cloud import Item, Rejected, Tree
 from gpupools.sandbox.providers import aws, azure_native
 from gpupools.sandbox.providers.bridged import failed_read
 from gpupools.sandbox.providers.kind import Api, found
-from gpupools.sandbox.providers.trees import get
+from gpupools.sandbox.providers.trees import get, put
 
 ENVIRONMENT = "aws:batch/computeEnvironment:ComputeEnvironment"
 QUEUE = "aws:batch/jobQueue:JobQueue"
@@ -123,7 +123,7 @@ class Pool(azure_native.ArmResource):
     def outputs(self, item: Item) -> Tree:
         outputs = super().outputs(item) | {"currentDedicatedNodes": item.nodes, "currentLowPriorityNodes": 0}
         if listed := get(outputs, "identity.userAssignedIdentities"):  # sent as a list, answered as a map
-            outputs["identity"] = outputs["identity"] | {"userAssignedIdentities": {id: {} for id in listed}}
+            outputs = put(outputs, "identity.userAssignedIdentities", {id: {} for id in listed})
         return {key: value for key, value in outputs.items() if key not in (self.name, *self.required)}
 
 
