@@ -38,7 +38,7 @@ def test_up_no_changes_every_edit_and_destroy(cloud, project):
     second = project.up()
 
     def effect(name):
-        if second.op(f"geo-{name}-pool") == "replace":
+        if second.op(f"geo-{name}-pool") in ("replace", "delete") and name in second.outputs["pools"]:
             return "replace"
         updated = any(second.op(f"geo-{name}-{role}") == "update" for role in ("pool", "queue", "job"))
         return "roll" if old[name] in second.rolled else "in-place" if updated else None

@@ -233,3 +233,13 @@ def test_retain_on_delete_reaches_every_resource(tmp_path):
     hub.program(f"import pulumi, gpupools\ngpupools.GpuHub('geo', {values('eks', t4=T4)!r}, {opts})")
     hub.up()
     assert hub.destroy().happened == []
+
+
+def test_a_preview_reads_the_state_of_a_stack_that_exports_nothing_and_of_no_new_one(tmp_path):
+    hub = Hub(tmp_path, "gke")
+    program = "import gpupools\ngpupools.GpuHub('geo', {!r})"
+    hub.program(program.format(values("gke", t4=T4)))
+    first = hub.preview()
+    assert (first.op("geo-t4-pool"), "state-unread" in said(first)) == ("create", False)
+    hub.up(fail=["create:interrupt"])
+    assert hub.preview().op("geo-t4-pool") == "import"

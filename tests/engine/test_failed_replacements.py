@@ -207,3 +207,10 @@ def test_a_revert_to_a_pool_that_is_gone_keeps_the_new_one_until_that_is_made_ag
     assert (harm(hub.deploy(t4=T4)), harm(hub.up("--refresh"))) == ([], [])
     hub.up()
     assert hub.nodes() == {old: 0}
+
+
+def test_a_pool_is_protected_from_the_run_that_recovers_it(tmp_path):
+    hub, protected = Hub(tmp_path, "gke"), FIXED | {"protect": True}
+    hub.deploy(t4=T4 | FIXED, fail=["create:interrupt"])
+    assert "pool-recovered" in said(hub.deploy(t4=T4 | protected))
+    assert "pool-protected" in hub.refuses(t4=NEW | protected)

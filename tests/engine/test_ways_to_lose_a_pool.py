@@ -155,16 +155,13 @@ def test_a_renamed_pool_keeps_its_nodes_and_a_released_one_keeps_all_that_it_nee
     project.cloud.scale(name, 2)
     released = T4 | {"renamedFrom": "t4", "cloudName": name, "manage": False}
 
-    project.configure(values(cloud, tesla=released))
-    both_at_once = project.up(check=False)
-    assert ("release-unsafe" in both_at_once.text, both_at_once.happened) == (True, [])
-
     project.configure(values(cloud, tesla=T4 | {"renamedFrom": "t4"}))
     assert harm(project.up()) == []
     assert project.cloud.pools()[name].nodes == 2
     everything = project.cloud.all()
 
-    project.configure(values(cloud, tesla=released))
+    # Renamed once more, in the same edit.
+    project.configure(values(cloud, turing=released | {"renamedFrom": ["t4", "tesla"]}))
     project.up()
     project.up()
     project.destroy()

@@ -1,6 +1,7 @@
 """Questions to the engine itself, which the SDK has no public function for or would answer too late."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,10 +13,11 @@ from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime import rpc
 from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.settings import get_monitor
+from pulumi.runtime.settings import get_monitor, get_root_resource
 
 from gpupools.model.invoker import InvokeFailed
-from gpupools.model.state import OURS, StackState
+from gpupools.model.state import OURS, StackState, Urn
+from gpupools.resources.invoke import wait
 
 _SIGNATURE = "4dabf18193072939515e22adb298388d"  # the key that marks a secret, an asset or a reference
 _STATES: WeakKeyDictionary[object, StackState] = WeakKeyDictionary()
@@ -29,17 +31,37 @@ def stack_state() -> StackState:
     """The stack's own state from before our first component. Raises InvokeFailed."""
     monitor = get_monitor()
     if monitor not in _STATES:
-        token, stack = "pulumi:pulumi:readStackResourceOutputs", pulumi.get_stack()
-        try:
-            reply = _invoke(token, stackName=f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}")
-        except InvokeFailed:
-            reply = _invoke(token, stackName=stack)  # an old self-managed backend has no projects
-        resources = reply.fields["outputs"].struct_value.fields
-        ours = (urn for urn in resources if OURS in urn)
-        _STATES[monitor] = StackState(
-            {urn: _plain(resources[urn].struct_value).get("outputs") or {} for urn in ours}
-        )
+        _STATES[monitor] = StackState(_our_resources() if _has_checkpoint() else {})
     return _STATES[monitor]
+
+
+def _has_checkpoint() -> bool:
+    """On a self-managed backend, asking for the state of a stack that has none yet crashes the engine."""
+    root = Urn.parse(wait(get_root_resource().urn.future()) or "")  # type: ignore[union-attr]
+    if _resource(root).get("state"):
+        return True
+    if not pulumi.runtime.is_dry_run() and os.environ.get("PULUMI_SKIP_CHECKPOINTS", "").lower() in (
+        "1",
+        "true",
+    ):
+        raise InvokeFailed("PULUMI_SKIP_CHECKPOINTS is set")
+    # That question has just registered the engine's own provider, which has an id only if a run stored it.
+    provider = _resource(root._replace(types="pulumi:providers:pulumi", name="default"))
+    return provider.get("id", "") not in ("", rpc.UNKNOWN)
+
+
+def _our_resources() -> dict[str, Any]:
+    token, stack = "pulumi:pulumi:readStackResourceOutputs", pulumi.get_stack()
+    try:
+        reply = _invoke(token, stackName=f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}")
+    except InvokeFailed:
+        reply = _invoke(token, stackName=stack)  # an old self-managed backend has no projects
+    resources = reply.fields["outputs"].struct_value.fields
+    return {urn: _plain(resources[urn].struct_value).get("outputs") or {} for urn in resources if OURS in urn}
+
+
+def _resource(urn: object) -> dict[str, Any]:
+    return _plain(_invoke("pulumi:pulumi:getResource", urn=str(urn)))
 
 
 async def outputs_of(resource: pulumi.Resource) -> dict[str, Any] | None:
@@ -49,10 +71,10 @@ async def outputs_of(resource: pulumi.Resource) -> dict[str, Any] | None:
     """
     urn = await resource.urn.future()
     try:
-        reply = await asyncio.to_thread(_invoke, "pulumi:pulumi:getResource", urn=urn)
+        reply = await asyncio.to_thread(_resource, urn)
     except InvokeFailed:
         return None
-    return dict(_plain(reply).get("state") or {})
+    return dict(reply.get("state") or {})
 
 
 async def succeeded(resource: pulumi.CustomResource) -> bool:

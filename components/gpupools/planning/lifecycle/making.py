@@ -47,7 +47,8 @@ def _create(case: Case) -> Step:
     attempt = next((record for record in case.untracked if record.cloud_name == pool.cloud_name), None)
     if live and attempt and case.is_ours(live):
         taken = any(each.qualifier == attempt.qualifier for each in case.pools)
-        record = replace(attempt, qualifier=case.free_qualifier() if taken else attempt.qualifier)
+        qualifier = case.free_qualifier() if taken else attempt.qualifier
+        record = replace(attempt, qualifier=qualifier, protect=pool.spec.protect)
         message = f"This stack made {pool.cloud_name}, and its state lacks it. This run only imports it."
         case.report.warning(
             "pool-recovered", None, message, "Run `pulumi up` once more, which applies any edit."

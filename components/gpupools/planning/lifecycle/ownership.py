@@ -129,11 +129,9 @@ def _check_neighbour(case: Case, neighbour: Neighbour) -> None:
     if not pool.spec.manage and neighbour.leaves is False:
         return
     name = pool.cloud_name if held.role == POOL else f"The add-on {held.id}"
-    owner = (
-        f"pool {neighbour.key} of hub {pool.hub.name}"
-        if neighbour.key
-        else f"the component {held.parent.name}"
-    )
+    hub, key = (case.live and labelled_by(case.live)) or (pool.hub.name, neighbour.key)
+    key = neighbour.key or key
+    owner = f"pool {key} of hub {hub}" if key else f"the component {held.parent.name}"
     message = f"{name} belongs to {owner}, and is deleted when that entry goes, whoever has taken it over."
     fix = "Keep the hub's name and the key, or release the pool under them in a run of its own first."
     if neighbour.key and neighbour.leaves is not False:

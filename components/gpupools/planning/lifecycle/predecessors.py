@@ -58,7 +58,9 @@ def _replacement(case: Case, old: HeldPool, name: str) -> tuple[str, str]:
 
 def check_unprotected(case: Case, pool: HeldPool) -> None:
     """The engine would refuse too, but only after it has made the new pool, or not under a fixed name."""
-    if pool.records and pool.records[0].protect and not case.is_gone(pool):
+    # A run that did not finish may have set it, which counts if the declaration still asks for it.
+    records = pool.records if case.pool.spec.protect else pool.records[:1]
+    if any(record.protect for record in records) and not case.is_gone(pool):
         message = f"{pool.cloud_name} is protected, and this change would delete or drop it."
         fix = (
             "Undo the edit, deploy `protect: false` alone, and then make the edit. "

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from gpupools.clouds.cloud import Cloud
 from gpupools.model.plan import GENERATION_TAG
-from gpupools.model.resource import Effect
-from gpupools.model.state import TEMPLATE
+from gpupools.model.resource import POOL, Effect
+from gpupools.model.state import GROUP_TAG, TEMPLATE
 from gpupools.review import notes
 from gpupools.review.change import STOPS_PODS, Change, Edit, worst
 from gpupools.review.preview.digest import UNKNOWN, Path, State, Step, is_hidden, value_at
@@ -35,6 +35,9 @@ def pool_change(
     `names` are the hub's and the pool's. `recorded` has each resource's inputs from before the refresh.
     `removed` says that the component goes too.
     """
+    if any(step.role == POOL and step.op in ("create", "delete") for step in steps):
+        # A group's tag comes and goes with the group.
+        steps = [step for step in steps if step.role != GROUP_TAG or step.op not in ("create", "delete")]
     steps = paired(cloud, steps, sides.serving(*names), recorded)
     own = [step for step in steps if step.types[-1] == cloud.pool_type]
     doomed = [cloud_name(cloud, step.old_state) for step in own if step_effect(step) is Effect.DELETE]
