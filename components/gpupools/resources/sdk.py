@@ -42,9 +42,8 @@ def create(
 
 def unchanged(token: str, name: str, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
     """A resource with whatever inputs the state holds, or an import finds."""
-    own = pulumi.ResourceOptions(
-        version=version(token.partition(":")[0]), ignore_changes=[*paths_outside(token, ())]
-    )
+    ignored = ["__defaults", *paths_outside(token, ())]  # the first lists what the provider filled in
+    own = pulumi.ResourceOptions(version=version(token.partition(":")[0]), ignore_changes=ignored)
     return pulumi.CustomResource(token, name, {}, own.merge(opts))
 
 
