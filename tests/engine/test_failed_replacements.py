@@ -214,3 +214,10 @@ def test_a_pool_is_protected_from_the_run_that_recovers_it(tmp_path):
     hub.deploy(t4=T4 | FIXED, fail=["create:interrupt"])
     assert "pool-recovered" in said(hub.deploy(t4=T4 | protected))
     assert "pool-protected" in hub.refuses(t4=NEW | protected)
+
+
+def test_an_old_pool_that_was_kept_is_not_rolled_by_going_back_to_it(tmp_path):
+    hub = Hub(tmp_path, "aws-batch")
+    old = hub.start()
+    hub.deploy("--continue-on-error", t4=NEW, fail=["create:refuse"])
+    assert (hub.deploy(t4=T4).rolled, hub.nodes()) == ([], {old: 3})

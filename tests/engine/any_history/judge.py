@@ -56,6 +56,10 @@ class Judge:
                 past.shapes.append([entry.get(each) for each in MAY_ROLL])
                 past.let_go &= name == LEGACY or not is_made(entry)
         harms, standing, deleted = [], set(old), set()
+        if step.command == "refresh" or "--refresh" in step.flags:
+            # A refresh that finds a pool clears its error, and Pulumi then counts it as made.
+            for name in old if not any(text.startswith("read:") for text in step.fail) else ():
+                self.past.setdefault(name, Past()).unhealthy = False
 
         def harm(kind, name, wrong, detail=""):
             harms.append(Harm(kind, name, frozenset(self.past[name].keys), wrong, detail))

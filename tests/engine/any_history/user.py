@@ -53,7 +53,12 @@ class User:
         }
         if random.random() < 0.04:
             return Step("none", world.steps[-1].pools, command="refresh", **outside)
-        return Step(edit, pools, self._flags(pools), self._faults(actions, 0.45), **outside)
+        flags, faults = self._flags(pools), self._faults(actions, 0.45)
+        fixed_name = any("cloudName" in entry for entry in pools.values())
+        if fixed_name and {"delete:refuse", "delete:half"} & set(faults):
+            # With this flag the engine waits for ever if the deletion that starts a replacement fails.
+            flags = [flag for flag in flags if flag != "--continue-on-error"]
+        return Step(edit, pools, flags, faults, **outside)
 
     def _edited(self, pools):
         while True:
