@@ -77,7 +77,8 @@ def test_adopting_the_old_pool_is_refused_with_a_way_that_works(tmp_path):
 def test_a_pool_whose_creation_was_cut_off_is_imported(service, tmp_path):
     hub, _, new = half_replaced(tmp_path, service, "create:interrupt")
     hub.cloud.scale(new, 2)
-    assert "pool-recovered" in said(hub.up())
+    recovered = hub.up()
+    assert ("pool-recovered" in said(recovered), harm(recovered)) == (True, [])
     hub.up()
     assert (hub.nodes(), hub.is_settled()) == ({new: 2}, True)
 

@@ -17,7 +17,8 @@ IMAGE_PIN = "releaseVersion"  # which an update of an EKS group sends only if it
 
 def make(case: Case) -> Step:
     step = _update(case, case.held) if case.held else _create(case)
-    in_doubt = bool(case.held and not case.live and not case.existing.pending)
+    # The run that recovers a pool does nothing else, so that the user sees it before the old one goes.
+    in_doubt = bool(step.existing_id or (case.held and not case.live and not case.existing.pending))
     deletes = predecessors.leave_others(case, in_doubt)
     strays = [record for record in case.strays if record.cloud_name != case.pool.cloud_name]
     for record in strays:

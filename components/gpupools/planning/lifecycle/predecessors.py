@@ -27,7 +27,7 @@ def leave_others(case: Case, in_doubt: bool = False) -> tuple[Held, ...]:
             deleted += case.bound_to(other.qualifier)
             if in_doubt:
                 message = (
-                    f"{other.cloud_name} is no longer declared, and stays until {name} is found to exist."
+                    f"{other.cloud_name} is no longer declared, and stays until {name} is known to be there."
                 )
                 fix = "Deal with this pool's other findings, and run `pulumi up` again."
                 case.report.warning("pool-left-running", None, message, fix)

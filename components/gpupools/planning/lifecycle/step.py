@@ -26,7 +26,7 @@ class Step:
     let_go: tuple[Held, ...] = ()  # to read once, which is how a stack stops owning a resource
     take_back: tuple[tuple[Memory, str], ...] = ()  # pools to import for the next run to delete, with ids
     keep_unless_made: tuple[Held, ...] = ()  # of the pools that this one replaces
-    keep_anyway: bool = False  # this pool may not exist, though the state holds it
+    keep_anyway: bool = False  # this pool may not exist, or is only now being recovered
 
 
 def journalled(case: Case, step: Step) -> Step:

@@ -16,7 +16,8 @@ from google.protobuf.any_pb2 import Any as Detail
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
-from pulumi.runtime.proto import plugin_pb2, provider_pb2, status_pb2
+from google.protobuf.wrappers_pb2 import BytesValue
+from pulumi.runtime.proto import plugin_pb2, provider_pb2
 from pulumi.runtime.proto.provider_pb2 import DiffResponse, PropertyDiff
 
 from gpupools.sandbox import SandboxError
@@ -124,10 +125,7 @@ def _handler(method: Callable[[Any, str], Any], request_type: str) -> Any:
         except Unhealthy as error:
             detail = Detail()
             detail.Pack(error.detail)
-            status = status_pb2.Status(
-                code=grpc.StatusCode.UNKNOWN.value[0], message=str(error), details=[detail]
-            )
-            context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
+            context.set_trailing_metadata((("grpc-status-details-bin", _status(str(error), detail)),))
             context.abort(grpc.StatusCode.UNKNOWN, str(error))
         except (Rejected, SandboxError) as error:
             context.abort(grpc.StatusCode.UNKNOWN, str(error))
@@ -136,6 +134,16 @@ def _handler(method: Callable[[Any, str], Any], request_type: str) -> Any:
 
     parse = getattr(provider_pb2, request_type, Empty).FromString
     return grpc.unary_unary_rpc_method_handler(handle, parse, lambda reply: reply.SerializeToString())
+
+
+def _status(message: str, detail: Detail) -> bytes:
+    """A google.rpc.Status of code UNKNOWN. Pulumi's class for it and Google's cannot load in one process."""
+
+    def field(number: int, data: bytes) -> bytes:
+        # A BytesValue is field 1 with its length, so only the tag differs.
+        return bytes([number << 3 | 2]) + BytesValue(value=data).SerializeToString()[1:]
+
+    return b"\x08\x02" + field(2, message.encode()) + field(3, detail.SerializeToString())
 
 
 class StandIn:
