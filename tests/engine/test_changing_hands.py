@@ -180,7 +180,10 @@ def test_an_unknown_that_the_first_release_stored_as_memory_costs_nothing(tmp_pa
         if resource["type"].startswith("gpupools:"):
             resource["outputs"] = {"memory": "04da6b54-80e4-46f7-96ec-b56ff0331ba9"}
     hub.state_file().write_text(json.dumps(state))
-    assert hub.is_settled()
+    # With no record the last run may have failed, so the live count is sent.
+    previewed = hub.preview()
+    assert previewed.changes == {"geo-t4-pool": "update"}
+    assert previewed.step("geo-t4-pool").paths == ("scalingConfig.desiredSize",)
     assert harm(hub.deploy(t4=released(name))) == []
 
 

@@ -102,3 +102,10 @@ def test_local_disks_that_gke_fills_in_replace_no_pool(tmp_path):
     (stored,) = (each for each in hub.state() if each["urn"].endswith("-pool"))
     assert "ephemeralStorageLocalSsdConfig" in stored["outputs"]["nodeConfig"]
     assert (hub.up("--refresh").happened, hub.nodes()) == ([], {name: 3})
+
+
+def test_the_update_that_follows_a_failed_one_sends_eks_the_live_count(tmp_path):
+    hub = Hub(tmp_path, "eks")
+    name = hub.start()
+    hub.deploy(t4=T4 | {"diskGb": 250}, fail=["update:half"])
+    assert (hub.up().rolled, hub.nodes(), hub.is_settled()) == ([], {name: 3}, True)

@@ -177,6 +177,12 @@ class Comparison:
         shown = not self.template_changed or echoes(_template_content(self.case.resources), template.outputs)
         return running == latest and self._has_our_template(last) and shown
 
+    @property
+    def keeps_version(self) -> bool:
+        """The state's input is that version too. After a failed update, only its outputs may be."""
+        recorded = self.held.records[0].template_version if self.held.records else ""
+        return self.runs_our_template and recorded == self._version(self.outputs)
+
     def _has_our_template(self, record: Memory) -> bool:
         if record.template or not self.now.template:
             return record.template == self.now.template

@@ -23,7 +23,9 @@ def with_count(compared: Comparison, step: Step) -> Step:
 
     # A provider sends the count with the rest of its block. On AKS that block is the whole pool.
     block = cloud.count_path.rpartition(".")[0]
-    if _block_stays(compared, block) if block else _pool_stays(compared, step.only):
+    same_bounds = bool(block) and _block_stays(compared, block)
+    # After a failed step the engine updates the pool with the state's inputs, whatever is ignored.
+    if (same_bounds and compared.held.finished) if block else _pool_stays(compared, step.only):
         # A refresh may have put anything into the state's inputs, so on AKS all of them are ignored.
         step = ignoring if block else replace(ignoring, only=())
     elif existing.unread and not existing.pending:
@@ -42,11 +44,7 @@ def with_count(compared: Comparison, step: Step) -> Step:
         message = f"The pool runs {live.nodes} nodes, and `maxNodes` stops {lost} of them with their pods."
         case.report.warning("nodes-stopped", "maxNodes", message, "Lower it when the pool is idle.")
     rolls = compared.template_changed and not compared.runs_our_template
-    if (
-        block
-        and cloud.count_path not in step.ignored
-        and (rolls or any(map(compared.rolls, compared.changed)))
-    ):
+    if block and not same_bounds and (rolls or any(map(compared.rolls, compared.changed))):
         message = (
             f"The new bounds are sent after the nodes have rolled, with the count of now ({count}). "
             "Nodes that the autoscaler adds meanwhile would be stopped."

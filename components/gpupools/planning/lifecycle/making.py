@@ -121,7 +121,7 @@ def _update(case: Case, held: HeldPool) -> Step:
 
     _check_image_pin(compared)
     ignored = [*place, *compared.fixed_paths()]
-    if compared.version_path and compared.runs_our_template:
+    if compared.version_path and compared.keeps_version:
         ignored.append(compared.version_path)  # a newer version, left by a failed run, must not roll it
     return with_count(compared, replace(step, ignored=tuple(ignored)))
 
