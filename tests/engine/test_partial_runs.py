@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.engine.test_ways_to_lose_a_pool import T4, harm, plant
+from tests.engine.test_ways_to_lose_a_pool import plant
 from tests.support.engine import Project
 from tests.support.plans import values
+from tests.support.runs import T4, harm
 
 pytestmark = pytest.mark.slow
 ADOPTED = T4 | {"cloudName": "legacy", "adopt": True}

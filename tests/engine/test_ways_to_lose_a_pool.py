@@ -6,13 +6,9 @@ import pytest
 
 from tests.support.engine import Project
 from tests.support.plans import CLUSTERS, pool, values
+from tests.support.runs import T4, harm
 
 pytestmark = pytest.mark.slow
-T4 = {"gpu": "t4", "maxNodes": 4}
-
-
-def harm(result):
-    return [(event.action, event.name) for event in result.happened if event.action in ("delete", "roll")]
 
 
 def test_only_empty_braces_empty_a_hub(tmp_path):
